@@ -1,0 +1,1 @@
+"""Sets of images, and where they come from."""

@@ -1,0 +1,79 @@
+"""PASCAL VOC 2007, by Everingham, Van Gool, Williams, Winn, Zisserman and its annotators."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from bowlab.datasets.download import Archive, fetch_archive, find_data, require_data
+from bowlab.datasets.image_set import ImageSet
+from bowlab.runtime.checks import check_choice
+
+_FOLDER = "VOCdevkit/VOC2007"
+_SITE = "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007"
+VOC_TRAINVAL = Archive(
+    url=f"{_SITE}/VOCtrainval_06-Nov-2007.tar",
+    sha256="7d8cd951101b0957ddfd7a530bdc8a94f06121cfc1e511bb5937e973020c7508",
+    last=f"{_FOLDER}/ImageSets/Main/train.txt",
+)
+VOC_TEST = Archive(
+    url=f"{_SITE}/VOCtest_06-Nov-2007.tar",
+    sha256="6836888e2e01dca84577a849d339fa4f73e1e4f135d312430c4856b5609b4892",
+    last=f"{_FOLDER}/ImageSets/Main/test.txt",
+)
+VOC_CLASSES = (
+    *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow"),
+    *("diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa"),
+    *("train", "tvmonitor"),
+)
+
+
+def load_voc2007(part: str = "train") -> ImageSet:
+    """List "train", "val", "trainval" or "test" from disk.
+
+    `labels` is a table with a column for each class: 1 present, -1 absent, 0 difficult.
+    Training and scoring leave the difficult cases out.
+    """
+    check_choice("part", part, ("train", "val", "trainval", "test"))
+    lists = require_data((VOC_TEST if part == "test" else VOC_TRAINVAL).last, "voc2007").parent
+    halves = ("train", "val") if part == "trainval" else (part,)
+    labels = pd.concat([_read_part(lists, half) for half in halves]).sort_index()
+    paths = [lists.parents[1] / "JPEGImages" / f"{name}.jpg" for name in labels.index]
+    if missing := [path for path in paths if not path.is_file()]:
+        raise FileNotFoundError(
+            f"{missing[0]} is listed in VOC {part} and is missing ({len(missing)} in all). "
+            "Unpack the archive again."
+        )
+    return ImageSet(paths, labels, name=f"VOC 2007 {part}")
+
+
+def load_voc_protocol() -> tuple[ImageSet, ImageSet]:
+    """The paper's trainval and test if the test half is on disk; otherwise train and val."""
+    train, test = ("trainval", "test") if find_data(VOC_TEST.last) else ("train", "val")
+    return load_voc2007(train), load_voc2007(test)
+
+
+def fetch_voc2007() -> Path:
+    """Download whichever halves of VOC 2007 (460 and 451 MB) are not on disk."""
+    fetch_archive(VOC_TEST)
+    return fetch_archive(VOC_TRAINVAL).parents[2]
+
+
+def _read_part(lists: Path, part: str) -> pd.DataFrame:
+    names = _read_list(lists / f"{part}.txt").index
+    labels = pd.DataFrame(index=names)
+    for name in VOC_CLASSES:
+        file = lists / f"{name}_{part}.txt"
+        labels[name] = _read_list(file)["mark"].reindex(names).map({"1": 1, "0": 0, "-1": -1})
+        if labels[name].isna().any():
+            raise ValueError(f"{file} has no 1, 0 or -1 for image {labels[name].isna().idxmax()}.")
+    return labels
+
+
+def _read_list(file: Path) -> pd.DataFrame:
+    try:
+        rows = pd.read_csv(file, sep=r"\s+", names=["name", "mark"], dtype=str, index_col=False)
+    except ValueError as error:
+        raise ValueError(f"{file} is not a VOC list in UTF-8: {error}") from error
+    if rows["name"].duplicated().any():
+        raise ValueError(f"{file} lists {rows['name'][rows['name'].duplicated()].iloc[0]} twice.")
+    return rows.set_index("name")

@@ -1,0 +1,48 @@
+"""Where bowlab keeps things, and how it writes them."""
+
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+
+PACKAGE = Path(__file__).resolve().parents[1]
+CHECKOUT = PACKAGE.parent if (PACKAGE.parent / "notebooks").is_dir() else None
+
+PathLike = str | os.PathLike[str]
+# What reading a damaged .npz can raise, depending on the byte that was hit.
+DAMAGE = (OSError, EOFError, LookupError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
+
+
+def data_folders() -> list[Path]:
+    """The places where data sets are looked for, in order. Downloads go to the first."""
+    chosen = os.environ.get("BOWLAB_DATA")
+    return ([Path(chosen).expanduser().absolute()] if chosen else []) + _own_folders()
+
+
+def cache_folder() -> Path:
+    """Where results are kept. It is not under BOWLAB_DATA, which may be shared or read-only."""
+    chosen = os.environ.get("BOWLAB_CACHE")
+    return Path(chosen).expanduser().absolute() if chosen else _own_folders()[0] / "cache"
+
+
+def _own_folders() -> list[Path]:
+    return ([CHECKOUT / "data"] if CHECKOUT else []) + [platformdirs.user_cache_path("bowlab")]
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
