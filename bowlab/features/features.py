@@ -1,0 +1,151 @@
+"""Descriptors, and the place that each came from."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bowlab.datasets.image_set import ImageSet
+from bowlab.features.packed import Descriptors, PackedDescriptors, rows_of
+from bowlab.runtime.archive import Saveable
+
+
+class Features(Saveable):
+    """The local descriptors of a set of images. Extractors make these, and so can you.
+
+    Parameters
+    ----------
+    images : ImageSet
+    descriptors : (n, d) array
+    image_index : (n,) array
+        The number, in `images`, of the image that each descriptor came from.
+    positions : (n, 2) array
+        The centre (x, y) of each patch, in pixels of the upright, full-size image.
+    scales : number or (n,) array
+        Half the side of each patch, in the same pixels.
+    angles : number or (n,) array
+        The turn of each patch in radians, from x towards y.
+    image_sizes : (images, 2) array, optional
+        Each image's width and height. They are read from the images if they are needed.
+    """
+
+    def __init__(
+        self,
+        images: ImageSet,
+        descriptors: ArrayLike | PackedDescriptors,
+        image_index: ArrayLike,
+        positions: ArrayLike,
+        scales: ArrayLike = 16.0,
+        angles: ArrayLike = 0.0,
+        image_sizes: np.ndarray | None = None,
+    ) -> None:
+        self.images = images
+        self.descriptors = checked_descriptors(descriptors)
+        n = len(self.descriptors)
+        self.image_index = _column("image_index", image_index, (n,), None)
+        if n and not (
+            self.image_index.dtype.kind in "iu"
+            and 0 <= self.image_index.min() <= self.image_index.max() < len(images)
+        ):
+            raise ValueError(f"image_index must hold whole numbers from 0 to {len(images) - 1}.")
+        self.image_index = self.image_index.astype(np.int32, copy=False)
+        self.positions = _column("positions", positions, (n, 2), np.float32)
+        self.scales = _column("scales", scales, (n,), np.float32)
+        self.angles = _column("angles", angles, (n,), np.float32)
+        self.image_sizes = image_sizes
+
+    def __len__(self) -> int:
+        return len(self.image_index)
+
+    def __repr__(self) -> str:
+        n, d = self.descriptors.shape
+        return f"<Features: {n:,} descriptors of length {d}, from {len(self.images):,} images>"
+
+    @property
+    def class_index(self) -> np.ndarray:
+        """Each descriptor's place in `images.classes`, by its image's `main_class`."""
+        return self.images.main_class[self.image_index]
+
+    def relative_positions(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Some positions as fractions of their images' width and height."""
+        if self.image_sizes is None:
+            sizes = [self.images.read(i).full_size for i in range(len(self.images))]
+            self.image_sizes = np.array(sizes)
+        return (self.positions[rows] + 0.5) / self.image_sizes[self.image_index[rows]]
+
+    def take(self, rows: np.ndarray) -> "Features":
+        """The descriptors with these row numbers, and the same set of images."""
+        subset = copy.copy(self)
+        subset.descriptors = rows_of(self.descriptors, rows)
+        for name in ("image_index", "positions", "scales", "angles"):
+            setattr(subset, name, getattr(self, name)[rows])
+        return subset
+
+    def of_images(self, index: Any) -> "Features":
+        """The features of `images[index]`."""
+        chosen = np.atleast_1d(np.arange(len(self.images))[index])
+        renumbered = np.full(len(self.images), -1, np.int32)
+        renumbered[chosen] = np.arange(len(chosen))
+        if np.count_nonzero(renumbered >= 0) < len(chosen):
+            raise ValueError("An image can be chosen only once.")
+        subset = self.take(np.flatnonzero((renumbered >= 0)[self.image_index]))
+        subset.images, subset.image_index = self.images[chosen], renumbered[subset.image_index]
+        subset.image_sizes = None if self.image_sizes is None else self.image_sizes[chosen]
+        return subset
+
+    def with_labels(self, labels: ArrayLike) -> "Features":
+        """The same features, with other classes for the images."""
+        relabelled = copy.copy(self)
+        relabelled.images = self.images.with_labels(labels)
+        return relabelled
+
+    def split(self, fraction: float = 0.5, *, seed: int = 0) -> tuple["Features", "Features"]:
+        """The features of the two parts of `images.split`."""
+        first = self.images.split_mask(fraction, seed=seed)
+        return self.of_images(first), self.of_images(~first)
+
+    def sample_rows(self, size: int | None, seed: int | None = 0) -> np.ndarray:
+        """At most `size` row numbers, ascending, drawn at random and evenly from every image."""
+        if size is None or size >= len(self):
+            return np.arange(len(self))
+        rng = np.random.default_rng(seed)
+        counts = np.bincount(self.image_index)
+        starts, by_image = np.cumsum(counts) - counts, np.argsort(self.image_index, kind="stable")
+        rows = []
+        # Poor images go first, so that richer ones make up what they lack.
+        for done, image in enumerate(np.lexsort((rng.random(len(counts)), counts))):
+            share = min(counts[image], size // (len(counts) - done))
+            rows.append(by_image[starts[image] + rng.choice(counts[image], share, replace=False)])
+            size -= share
+        return np.sort(np.concatenate(rows))
+
+    def sample(self, size: int | None, seed: int | None = 0) -> "Features":
+        """The features of `sample_rows`."""
+        return (
+            self if size is None or size >= len(self) else self.take(self.sample_rows(size, seed))
+        )
+
+
+def checked_descriptors(descriptors: ArrayLike | PackedDescriptors) -> Descriptors:
+    """Descriptors as a finite (n, d) float32 array, unless they are packed."""
+    if isinstance(descriptors, PackedDescriptors):
+        return descriptors
+    array = np.asarray(descriptors, np.float32)
+    if array.ndim != 2:
+        raise ValueError(f"Descriptors must be an (n, d) array, not shape {array.shape}.")
+    if not np.isfinite(array).all():
+        row = np.isfinite(array).all(axis=1).argmin()
+        raise ValueError(f"Descriptor {row} holds NaN or infinity. Remove such rows.")
+    return array
+
+
+def _column(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: type | None) -> np.ndarray:
+    array = np.asarray(values, dtype) if np.ndim(values) else np.full(shape, values, dtype)
+    if array.shape != shape:
+        raise ValueError(
+            f"{name} must have shape {shape}, like the descriptors, not {array.shape}."
+        )
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN or infinity.")
+    return array

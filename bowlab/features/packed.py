@@ -1,0 +1,95 @@
+"""Unit descriptors stored in a byte a value, for sets too large to hold as floats."""
+
+from typing import Any
+
+import numpy as np
+
+from bowlab.runtime.archive import Saveable
+from bowlab.runtime.parallel import compiled
+
+
+class PackedDescriptors(Saveable):
+    """An (n, d) array of unit rows that is unpacked to float32 as it is indexed.
+
+    `codes` holds each row scaled so that its largest value fills the byte. It may be mapped from
+    disk. `numpy.asarray` unpacks everything.
+    """
+
+    dtype = np.dtype(np.float32)
+    ndim = 2
+
+    def __init__(self, codes: np.ndarray) -> None:
+        self._store = np.asarray(codes)
+        self._rows: np.ndarray | None = None
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self._store if self._rows is None else self._store[self._rows]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self._store if self._rows is None else self._rows), self._store.shape[1]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        rows, *columns = index if isinstance(index, tuple) else (index,)
+        codes = self._store[rows if self._rows is None else self._rows[rows]]
+        unpacked = _unpack(np.atleast_2d(codes)).reshape(codes.shape)
+        return unpacked[..., *columns]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
+        return PackedDescriptors, (self.codes,)  # A subset travels without the whole store.
+
+
+Descriptors = np.ndarray | PackedDescriptors
+
+
+def rows_of(descriptors: Descriptors, rows: slice | np.ndarray) -> Descriptors:
+    """`descriptors[rows]`, still packed and unread if they were packed."""
+    if isinstance(descriptors, np.ndarray):
+        return descriptors[rows]
+    if descriptors._rows is None and isinstance(rows, slice):
+        return PackedDescriptors(descriptors._store[rows])
+    subset = PackedDescriptors(descriptors._store)
+    subset._rows = np.asarray(rows) if descriptors._rows is None else descriptors._rows[rows]
+    return subset
+
+
+def pack(descriptors: np.ndarray, dtype: type) -> np.ndarray:
+    """The uint8 or int8 codes of some rows."""
+    codes: np.ndarray = np.empty(descriptors.shape, dtype)
+    _pack(descriptors, np.float32(np.iinfo(dtype).max), codes)
+    return codes
+
+
+@compiled
+def _pack(rows: np.ndarray, top: float, codes: np.ndarray) -> None:
+    bits = rows.view(np.int32)
+    largest = np.zeros(1, np.int32)
+    for i in range(len(rows)):
+        # Magnitudes order as their bit patterns do, and a maximum of integers vectorises.
+        pattern = np.int32(0)
+        for j in range(rows.shape[1]):
+            pattern = max(pattern, np.int32(bits[i, j] & 0x7FFFFFFF))
+        largest[0] = pattern
+        gain = top / max(largest.view(np.float32)[0], np.float32(1e-20))
+        for j in range(rows.shape[1]):
+            codes[i, j] = np.int32(np.rint(rows[i, j] * gain))
+
+
+@compiled
+def _unpack(codes: np.ndarray) -> np.ndarray:
+    rows = np.empty(codes.shape, np.float32)
+    for i in range(len(codes)):
+        squares = np.float32(0)
+        for j in range(codes.shape[1]):
+            squares += np.float32(codes[i, j]) ** 2
+        gain = np.float32(1) / np.sqrt(max(squares, np.float32(1)))
+        for j in range(codes.shape[1]):
+            rows[i, j] = codes[i, j] * gain
+    return rows

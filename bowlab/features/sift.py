@@ -1,0 +1,132 @@
+"""The SIFT descriptor (Lowe, 2004) of given keypoints.
+
+A patch 12σ wide is cut from the level of the scale space nearest to the keypoint's σ. Its
+gradients vote, by their strength and under a Gaussian window, into 4 × 4 cells of 8 directions,
+each vote shared linearly between neighbouring bins. The 128 sums are ordered by row, column and
+direction, as in VLFeat.
+"""
+
+import numpy as np
+
+from bowlab.features.scale_space import BASE_SCALE, MARGIN, STEPS
+from bowlab.runtime.parallel import compiled
+
+PATCH_RADIUS = 6.0  # In units of σ: two cells of 3σ.
+_SAMPLES = 30  # Across the patch and the half cell around it that also votes.
+_SPACING = 0.5  # Between samples, in units of σ.
+_OFFSETS = (np.arange(_SAMPLES) - (_SAMPLES - 1) / 2) * _SPACING
+_CELL_WEIGHTS = (
+    np.maximum(1 - np.abs(_OFFSETS / 3 - np.array([[-1.5], [-0.5], [0.5], [1.5]])), 0)
+    * np.exp(-0.5 * (_OFFSETS / PATCH_RADIUS) ** 2)
+).astype(np.float32)
+_ANGLE_BINS = 36
+
+
+def sift_sums(octaves: list[np.ndarray], keypoints: np.ndarray) -> np.ndarray:
+    """The (n, 128) sums of votes for (n, 4) keypoints of x, y, σ and angle."""
+    dx, dy = _gradients(octaves, keypoints)
+    return _pool(np.sqrt(dx * dx + dy * dy), np.arctan2(dy, dx), _CELL_WEIGHTS)
+
+
+@compiled
+def normalise_sift(sums: np.ndarray, root: bool, cap: float = 0.2) -> np.ndarray:
+    """Scale rows to unit length in place, with Lowe's `cap` against strong edges.
+
+    RootSIFT (Arandjelović and Zisserman) then takes square roots. Zero rows stay zero.
+    """
+    for i in range(len(sums)):
+        squares = np.float32(0)
+        for j in range(sums.shape[1]):
+            squares += sums[i, j] ** 2
+        limit, squares = np.float32(cap) * np.sqrt(squares), np.float32(0)
+        for j in range(sums.shape[1]):
+            capped = sums[i, j] if sums[i, j] < limit else limit
+            sums[i, j] = np.sqrt(capped) if root else capped
+            squares += sums[i, j] ** 2
+        gain = np.float32(1) / np.sqrt(max(squares, np.float32(1e-24)))
+        for j in range(sums.shape[1]):
+            sums[i, j] *= gain
+    return sums
+
+
+def dominant_angles(octaves: list[np.ndarray], keypoints: np.ndarray) -> np.ndarray:
+    """The strongest gradient direction around each upright keypoint."""
+    dx, dy = _gradients(octaves, keypoints)
+    window = np.exp(-0.5 * (_OFFSETS / 1.5) ** 2)
+    strength = np.hypot(dx, dy) * np.outer(window, window)
+    turn = np.arctan2(dy, dx) * (_ANGLE_BINS / (2 * np.pi))
+    below, rows = np.floor(turn).astype(int), np.arange(len(keypoints))
+    votes: np.ndarray = np.zeros(len(keypoints) * _ANGLE_BINS)
+    for bins, share in ((below, 1 - (turn - below)), (below + 1, turn - below)):
+        bins = rows[:, None, None] * _ANGLE_BINS + bins % _ANGLE_BINS
+        votes += np.bincount(bins.ravel(), (strength * share).ravel(), len(votes))
+    votes = votes.reshape(-1, _ANGLE_BINS)
+    for _ in range(6):
+        votes = (np.roll(votes, 1, axis=1) + votes + np.roll(votes, -1, axis=1)) / 3
+    best = votes.argmax(axis=1)
+    left, top, right = (votes[rows, (best + side) % _ANGLE_BINS] for side in (-1, 0, 1))
+    shift = 0.5 * (right - left) / np.maximum(2 * top - left - right, 1e-12)
+    return (best + shift) * (2 * np.pi / _ANGLE_BINS)
+
+
+def _gradients(octaves: list[np.ndarray], keypoints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    steps = np.rint(STEPS * np.log2(keypoints[:, 2] / BASE_SCALE)).astype(int)
+    octave_of = np.clip(steps // STEPS, 0, len(octaves) - 1)
+    levels = np.clip(steps - STEPS * octave_of + MARGIN, 0, STEPS + 2 * MARGIN - 1)
+    patches = np.empty((len(keypoints), _SAMPLES + 2, _SAMPLES + 2), np.float32)
+    for octave, stack in enumerate(octaves):
+        _cut(stack, 0.5**octave, keypoints, levels, np.flatnonzero(octave_of == octave), patches)
+    dx = patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2]
+    return dx, patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]
+
+
+@compiled
+def _cut(
+    stack: np.ndarray,
+    shrink: float,
+    keypoints: np.ndarray,
+    levels: np.ndarray,
+    chosen: np.ndarray,
+    patches: np.ndarray,
+) -> None:
+    """Sample patches bilinearly. Beyond the border, the border's pixels repeat."""
+    height, width = stack.shape[1:]
+    middle = (patches.shape[1] - 1) / 2
+    for k in chosen:
+        image = stack[levels[k]]
+        step = keypoints[k, 2] * shrink * _SPACING
+        cos, sin = step * np.cos(keypoints[k, 3]), step * np.sin(keypoints[k, 3])
+        for i in range(patches.shape[1]):
+            row_x = keypoints[k, 0] * shrink - sin * (i - middle) - cos * middle
+            row_y = keypoints[k, 1] * shrink + cos * (i - middle) - sin * middle
+            for j in range(patches.shape[2]):
+                x = min(max(row_x + cos * j, 0.0), width - 1.000001)
+                y = min(max(row_y + sin * j, 0.0), height - 1.000001)
+                left, top = np.uint32(x), np.uint32(y)
+                right, bottom = np.uint32(left + 1), np.uint32(top + 1)
+                upper = image[top, left] + (x - left) * (image[top, right] - image[top, left])
+                slope = image[bottom, right] - image[bottom, left]
+                lower = image[bottom, left] + (x - left) * slope
+                patches[k, i, j] = upper + (y - top) * (lower - upper)
+
+
+@compiled
+def _pool(strength: np.ndarray, direction: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Sum the votes along each row of samples, then down the rows."""
+    sums = np.zeros((len(strength), 128), np.float32)
+    row = np.empty(32, np.float32)
+    for k in range(len(strength)):
+        for i in range(_SAMPLES):
+            row[:] = 0
+            for j in range(_SAMPLES):
+                turn = direction[k, i, j] * (4 / np.pi) + 8
+                below = int(turn)
+                upper = strength[k, i, j] * (turn - below)
+                lower = strength[k, i, j] - upper
+                for cell in range(4):
+                    row[8 * cell + (below & 7)] += weights[cell, j] * lower
+                    row[8 * cell + ((below + 1) & 7)] += weights[cell, j] * upper
+            for cell in range(4):
+                for entry in range(32):
+                    sums[k, 32 * cell + entry] += weights[cell, i] * row[entry]
+    return sums
