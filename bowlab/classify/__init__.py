@@ -1,0 +1,1 @@
+"""Kernels, SVM tuning and metrics, on plain arrays."""

@@ -1,0 +1,167 @@
+"""Histogram kernels (Eqs. 8–10 of the CPM paper).
+
+Both need only the bins that two histograms share, since
+
+    ½ Σ (a − b)² / (a + b) = ½ Σ a + ½ Σ b − 2 Σ ab / (a + b).
+
+So each non-zero bin of a row of A meets one column of B: a short list if B is sparse, and a
+vectorised run if it is dense.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics.pairwise import euclidean_distances
+
+from bowlab.runtime.parallel import compiled, map_blocks
+
+Histograms = Any  # An (n, bins) array or SciPy sparse matrix.
+
+MAX_ENTRIES = 20_000**2  # 3.2 GB.
+_DENSE_FROM = 0.12  # The share of non-zero bins above which runs beat lists.
+_PANEL = 64  # Rows of B to a run: their columns stay in the processor's cache.
+
+
+def intersection_kernel(A: Histograms, B: Histograms | None = None) -> np.ndarray:
+    """Σ min(a, b) for each row a of `A` and b of `B` (by default `A`), dense or sparse.
+
+    >>> intersection_kernel([[0.5, 0.5, 0.0]], [[0.25, 0.25, 0.5]]).tolist()
+    [[0.5]]
+    """
+    return _sum_shared_bins(*_checked(A, B), harmonic=False)
+
+
+def chi2_distances(A: Histograms, B: Histograms | None = None) -> np.ndarray:
+    """½ Σ (a − b)² / (a + b) for each row a of `A` and b of `B` (by default `A`).
+
+    >>> chi2_distances([[1.0, 0.0]], [[0.0, 1.0], [1.0, 0.0]]).tolist()
+    [[1.0, 0.0]]
+    """
+    A, B = _checked(A, B)
+    distances = _sum_shared_bins(A, B, harmonic=True)
+    distances *= -2
+    distances += A.sum(axis=1)[:, None] / 2
+    distances += B.sum(axis=1) / 2
+    if A is B:
+        np.fill_diagonal(distances, 0)
+    return np.maximum(distances, 0, out=distances)
+
+
+def squared_distances(A: Histograms, B: Histograms | None = None) -> np.ndarray:
+    """‖a − b‖² for each row a of `A` and b of `B` (by default `A`)."""
+    A, B = _checked(A, B)
+    if _is_dense(B):
+        A, B = A.toarray(), None if A is B else B.toarray()
+    return euclidean_distances(A, B, squared=True)
+
+
+def check_kernel_size(n_rows: int, n_columns: int) -> None:
+    """Refuse a kernel matrix that would not fit in memory."""
+    if n_rows * n_columns > MAX_ENTRIES:
+        raise ValueError(
+            f"A kernel of {n_rows:,} × {n_columns:,} images is past the limit of "
+            f"{MAX_ENTRIES:,} entries. Use fewer images, or BagOfWordsTransformer with a linear "
+            "classifier."
+        )
+
+
+def _checked(A: Histograms, B: Histograms | None) -> tuple[sparse.csr_array, sparse.csr_array]:
+    left = _as_rows(A)
+    right = left if B is None or B is A else _as_rows(B)
+    if left.shape[1] != right.shape[1]:
+        raise ValueError(
+            f"The histograms have {left.shape[1]} and {right.shape[1]} bins. "
+            "Make both with the same vocabulary."
+        )
+    check_kernel_size(left.shape[0], right.shape[0])
+    return left, right
+
+
+def _as_rows(histograms: Histograms) -> sparse.csr_array:
+    source = histograms if sparse.issparse(histograms) else np.asarray(histograms, float)
+    if source.ndim != 2:
+        raise ValueError(f"Histograms must be an (n, bins) array, not shape {source.shape}.")
+    rows = sparse.csr_array(source, dtype=float, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    if not (np.isfinite(rows.data) & (rows.data > 0)).all():
+        raise ValueError("Histograms cannot hold negative, NaN or infinite values.")
+    return rows
+
+
+def _is_dense(rows: sparse.csr_array) -> bool:
+    return rows.nnz > _DENSE_FROM * rows.shape[0] * rows.shape[1]
+
+
+def _sum_shared_bins(A: sparse.csr_array, B: sparse.csr_array, harmonic: bool) -> np.ndarray:
+    sums = np.zeros((A.shape[0], B.shape[0]))
+    if not _is_dense(B):
+        columns = _parts(B.tocsc())
+        rows = _parts(A)
+        map_blocks(
+            lambda block: _by_lists(*rows, *columns, harmonic, block.start, sums[block]),
+            A.shape[0],
+            _PANEL,
+        )
+        return sums
+    rows = _parts(A)
+
+    def fill_panel(block: slice) -> None:
+        panel = np.zeros((B.shape[1], _PANEL))
+        panel[:, : block.stop - block.start] = B[block].toarray().T
+        first = block.start if A is B else 0
+        _by_runs(*rows, panel, harmonic, first, sums[first:, block])
+        if A is B:
+            sums[block, block.stop :] = sums[block.stop :, block].T
+
+    map_blocks(fill_panel, B.shape[0], _PANEL)
+    return sums
+
+
+def _parts(matrix: Histograms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
+
+
+@compiled
+def _term(a: float, b: float, harmonic: bool) -> float:
+    return a * b / (a + b) if harmonic else (a if a < b else b)
+
+
+@compiled
+def _by_lists(
+    starts: np.ndarray,
+    bins: np.ndarray,
+    values: np.ndarray,
+    column_starts: np.ndarray,
+    column_rows: np.ndarray,
+    column_values: np.ndarray,
+    harmonic: bool,
+    first: int,
+    sums: np.ndarray,
+) -> None:
+    for i in range(len(sums)):
+        for entry in range(starts[first + i], starts[first + i + 1]):
+            for other in range(column_starts[bins[entry]], column_starts[bins[entry] + 1]):
+                sums[i, column_rows[other]] += _term(values[entry], column_values[other], harmonic)
+
+
+@compiled
+def _by_runs(
+    starts: np.ndarray,
+    bins: np.ndarray,
+    values: np.ndarray,
+    panel: np.ndarray,
+    harmonic: bool,
+    first: int,
+    sums: np.ndarray,
+) -> None:
+    run = np.empty(panel.shape[1])
+    for i in range(len(sums)):
+        run[:] = 0
+        for entry in range(starts[first + i], starts[first + i + 1]):
+            a, column = values[entry], bins[entry]
+            for j in range(panel.shape[1]):
+                run[j] += _term(a, panel[column, j], harmonic)
+        for j in range(sums.shape[1]):
+            sums[i, j] = run[j]

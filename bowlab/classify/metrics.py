@@ -1,0 +1,94 @@
+"""Mean class accuracy, and VOC 2007's average precision."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+
+def mean_class_accuracy(truth: ArrayLike, predicted: ArrayLike) -> float:
+    """The mean, over classes, of the share recognised: large and small classes count alike."""
+    return mean_score(truth, np.asarray(predicted))
+
+
+def confusion(truth: ArrayLike, predicted: ArrayLike) -> pd.DataFrame:
+    """Counts of images, with a row for each true class and a column for each predicted one."""
+    classes = np.union1d(truth, predicted)
+    counts = pd.crosstab(np.asarray(truth), np.asarray(predicted))
+    counts = counts.reindex(index=classes, columns=classes, fill_value=0)
+    return counts.rename_axis(index="true", columns="predicted")
+
+
+def precision_recall(truth: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Precision and recall at each positive down the ranking. Equal scores enter together."""
+    (hits,), (ranks,) = _hits_by_rank(truth, scores, np.ones((1, np.size(truth)), int))
+    return hits / ranks, hits / hits[-1]
+
+
+def average_precision(truth: ArrayLike, scores: ArrayLike) -> float:
+    """VOC 2007's average precision: the mean best precision at recalls 0, 0.1, ..., 1 or more.
+
+    Parameters
+    ----------
+    truth : (n,) array
+        1 for present, -1 for absent, 0 for difficult (left out).
+    scores : (n,) array
+        Higher means more likely present.
+
+    Examples
+    --------
+    >>> round(average_precision([1, -1, 1, 0], [0.9, 0.8, 0.7, 1.0]), 4)
+    0.8485
+    """
+    return float(_weighted_ap(truth, scores, np.ones((1, np.size(truth)), int))[0])
+
+
+def class_scores(truth: ArrayLike, output: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(draws, classes) rates, given predictions; or APs, given a table of truth and scores.
+
+    Each row of (draws, images) `counts` says how often each image counts. A class with no image
+    in a draw scores NaN.
+    """
+    truth = np.asarray(truth)
+    if truth.ndim == 1:
+        members = truth[:, None] == np.unique(truth)
+        right = members & (truth == output)[:, None]
+        return (counts @ right.astype(float)) / (counts @ members.astype(float))
+    absent = np.full(len(counts), np.nan)
+    columns = zip(truth.T, output.T, strict=True)
+    return np.column_stack(
+        [_weighted_ap(t, s, counts) if (t > 0).any() else absent for t, s in columns]
+    )
+
+
+def mean_score(truth: ArrayLike, output: np.ndarray) -> float:
+    """Mean class accuracy, or mean average precision over the classes that occur."""
+    return float(np.nanmean(class_scores(truth, output, np.ones((1, len(output)), int))))
+
+
+def _weighted_ap(truth: ArrayLike, scores: ArrayLike, counts: np.ndarray) -> np.ndarray:
+    hits, ranks = _hits_by_rank(truth, scores, counts)
+    precision, total = hits / np.maximum(ranks, 1), hits[:, -1:]
+    # Recalls are compared in whole numbers, since in floating point 3/10 < 3 × 0.1.
+    best = [(precision * (10 * hits >= tenths * total)).max(axis=1) for tenths in range(11)]
+    return np.where(total[:, 0] > 0, np.mean(best, axis=0), np.nan)
+
+
+def _hits_by_rank(
+    truth: ArrayLike, scores: ArrayLike, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each draw, the positives and the images that score at least as high as each positive."""
+    marks, values = np.asarray(truth), np.asarray(scores, float)
+    if marks.ndim != 1 or marks.shape != values.shape or np.isnan(values).any():
+        raise ValueError("truth and scores must be lists of equal length, with no NaN.")
+    if marks.dtype == bool or not ((marks == 1) | (marks == -1) | (marks == 0)).all():
+        raise ValueError("truth must hold 1 (present), -1 (absent) or 0 (difficult).")
+    if not (marks == 1).any():
+        raise ValueError("Precision and recall need at least one image marked 1.")
+    levels = np.unique(-values[marks == 1])
+
+    def down_to_each_level(rows: np.ndarray) -> np.ndarray:
+        rows = rows[np.argsort(-values[rows])]
+        ends = np.searchsorted(-values[rows], levels, side="right") - 1
+        return np.cumsum(counts.take(rows, axis=1), axis=1)[:, ends]
+
+    return down_to_each_level(np.flatnonzero(marks == 1)), down_to_each_level(np.flatnonzero(marks))

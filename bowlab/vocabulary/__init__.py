@@ -1,0 +1,1 @@
+"""Vocabularies and their histograms: one module per algorithm."""

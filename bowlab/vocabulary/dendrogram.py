@@ -1,0 +1,52 @@
+"""A clustering tree laid out in a line, so that cuts and subtrees are slices."""
+
+import numpy as np
+
+from bowlab.runtime.parallel import compiled
+
+
+class Dendrogram:
+    """The tree of a SciPy linkage matrix over n points.
+
+    Attributes
+    ----------
+    place : (n,) array
+        Each point's place in the line.
+    start, stop : (2n - 1,) arrays
+        Each node's points fill the places from `start` up to `stop`.
+    joined_by : (n - 1,) array
+        The merge that joins each place to the next.
+    """
+
+    def __init__(self, linkage: np.ndarray) -> None:
+        self.children = linkage[:, :2].astype(np.int64)
+        self.heights = np.ascontiguousarray(linkage[:, 2])
+        n = len(linkage) + 1
+        sizes = np.concatenate([np.ones(n), linkage[:, 3]]).astype(np.int64)
+        self.start = _lay_out(self.children, sizes)
+        self.stop = self.start + sizes
+        self.place = self.start[:n]
+        self.joined_by = np.argsort(self.stop[self.children[:, 0]])
+
+    def cut(self, threshold: float) -> np.ndarray:
+        """The cluster of each point after every merge at or below `threshold`."""
+        apart = self.joined_by >= np.searchsorted(self.heights, threshold, side="right")
+        return np.concatenate([[0], np.cumsum(apart)])[self.place]
+
+    def ancestors(self, point: int) -> np.ndarray:
+        """The nodes that hold `point`, from its leaf to the root."""
+        return np.flatnonzero((self.start <= self.place[point]) & (self.place[point] < self.stop))
+
+    def points(self, node: int) -> np.ndarray:
+        """The points under a node."""
+        return np.flatnonzero((self.start[node] <= self.place) & (self.place < self.stop[node]))
+
+
+@compiled
+def _lay_out(children: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    start = np.zeros(len(sizes), np.int64)
+    for merge in range(len(children) - 1, -1, -1):
+        left, right = children[merge, 0], children[merge, 1]
+        start[left] = start[len(children) + 1 + merge]
+        start[right] = start[left] + sizes[left]
+    return start

@@ -1,0 +1,104 @@
+"""Radius-based clustering, after Jurie and Triggs.
+
+K-means crowds its centres into dense regions. Here each centre claims everything within a fixed
+radius, so later centres must go elsewhere: draw some unclaimed descriptors, climb to their
+densest mode by mean shift, claim all that lie within the radius, and repeat.
+"""
+
+import warnings
+
+import numpy as np
+
+from bowlab.features.features import Features
+from bowlab.runtime.checks import check_count, check_range
+from bowlab.runtime.parallel import progress
+from bowlab.vocabulary.neighbours import Distances
+from bowlab.vocabulary.vocabulary import Vocabulary, Words, distance_unit
+
+_LEFT_OVER = 50  # Outliers that get no word of their own; at most 1% of the descriptors.
+_MAX_SHIFTS = 50
+
+
+class RadiusWords(Words):
+    """Words that each cover a ball of one radius. Their number follows from it.
+
+    Parameters
+    ----------
+    radius : float, optional
+        The paper's r, a Euclidean distance. By default 0.8, scaled to suit the descriptor.
+    n_draws : int
+        The paper's N: how many descriptors are drawn to find each mode.
+    max_words : int
+        Stop, with a warning, at this many words.
+    max_descriptors : int or None
+        Beyond this many, fit on a sample that is balanced over images.
+    """
+
+    def __init__(
+        self,
+        radius: float | None = None,
+        n_draws: int = 3000,
+        *,
+        max_words: int = 5000,
+        max_descriptors: int | None = 150_000,
+        random_state: int | None = 0,
+    ) -> None:
+        self.radius = radius
+        self.n_draws = n_draws
+        self.max_words = max_words
+        self.max_descriptors = max_descriptors
+        self.random_state = random_state
+
+    def build(self, features: Features) -> Vocabulary:
+        sample = features.sample(self.max_descriptors, self.random_state)
+        centres = radius_centres(
+            np.asarray(sample.descriptors),
+            check_range(
+                "radius", 0.8 * distance_unit(sample) if self.radius is None else self.radius
+            ),
+            int(check_range("n_draws", check_count("n_draws", self.n_draws), 1, 20_000)),
+            check_count("max_words", self.max_words),
+            np.random.default_rng(self.random_state),
+        )
+        return Vocabulary(centres, features=sample)
+
+
+def radius_centres(
+    points: np.ndarray, radius: float, n_draws: int, max_words: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Centres, in the order found, whose balls cover all but a few of `points`."""
+    origin, reach = points.mean(axis=0), radius**2
+    points = points - origin
+    norms = np.einsum("ij,ij->i", points, points)
+    left_over, free = min(_LEFT_OVER, len(points) // 100), np.ones(len(points), bool)
+    centres: list[np.ndarray] = []
+    with progress(None, "Covering", total=len(points)) as bar:
+        while (n_free := int(free.sum())) > left_over:
+            if len(centres) == max_words:
+                warnings.warn(
+                    f"Stopped at {max_words:,} words with {n_free:,} descriptors uncovered. "
+                    "Raise the radius or max_words.",
+                    stacklevel=4,
+                )
+                break
+            if 2 * n_free < len(free):
+                points, norms, free = points[free], norms[free], free[free]
+            drawn = rng.choice(np.flatnonzero(free), min(n_draws, n_free), replace=False)
+            centres.append(mode := _densest_mode(points[drawn], norms[drawn], reach))
+            gaps = np.where(free, norms - 2 * (points @ mode) + mode @ mode, np.inf)
+            free &= gaps > max(reach, gaps.min())  # The nearest always goes, whatever the rounding.
+            bar.update(n_free - np.count_nonzero(free))
+    return np.array(centres) + origin
+
+
+def _densest_mode(points: np.ndarray, norms: np.ndarray, reach: float) -> np.ndarray:
+    """Mean shift with a flat kernel, from the point with most neighbours."""
+    distances = Distances(points, 0.0, np.float32)
+    crowds = np.count_nonzero(distances.left(slice(None)) @ distances.right.T <= reach, axis=1)
+    mode, inside = points[crowds.argmax()], np.zeros(len(points), bool)
+    for _ in range(_MAX_SHIFTS):
+        before, inside = inside, norms - 2 * (points @ mode) + mode @ mode <= reach
+        if not inside.any() or np.array_equal(before, inside):
+            break
+        mode = points[inside].mean(axis=0)
+    return mode

@@ -1,0 +1,267 @@
+"""Exact average-link clustering by reciprocal nearest neighbours, in O(N·d) memory.
+
+The distance between clusters is the mean squared distance over their pairs of points,
+
+    D(A, B) = var(A) + var(B) + ‖mean(A) − mean(B)‖²,
+
+so a cluster is just a mean, a variance and a size. D(A ∪ B, C) is the size-weighted mean of
+D(A, C) and D(B, C). A merge therefore never brings anything closer, and two clusters that are
+each other's nearest can merge at once, in any order. Algorithm 1 of the CPM paper finds such
+pairs by following a chain of nearest neighbours, with a full search for every link.
+
+Here each cluster keeps a few candidates, and a bound that no other cluster is nearer than. The
+same weighted mean keeps bounds true through merges. While the best candidate is within the
+bound it is provably the nearest, and the chain goes on with no search. Clusters that run out of
+proof wait, and are then searched together in one matrix product. Products are float32, with the
+bound lowered by their worst rounding error; every decision and height uses float64.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bowlab.runtime.parallel import compiled, progress
+from bowlab.vocabulary.neighbours import Distances
+
+MAX_VALUES = 2**28  # Points times dimensions: two million SIFT descriptors.
+_CANDIDATES = 12
+
+
+class _Clusters(NamedTuple):
+    """Row i describes the cluster whose representative is point i, while `parent[i] == i`."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    size: np.ndarray
+    parent: np.ndarray
+    candidates: np.ndarray  # Nearest first, padded with -1.
+    bound: np.ndarray
+    gap: np.ndarray  # The distance to the first candidate...
+    seen_size: np.ndarray  # ...which holds while that candidate still has this size.
+    height: np.ndarray  # Where this cluster was absorbed or, until then, was formed.
+    absorbed: np.ndarray  # Representatives, in the order in which they were absorbed.
+    partner: np.ndarray  # The representative that absorbed each.
+
+
+def rnn_linkage(X: ArrayLike) -> np.ndarray:
+    """Cluster the rows of `X` by average link on squared Euclidean distances.
+
+    Parameters
+    ----------
+    X : (n, d) array
+
+    Returns
+    -------
+    (n - 1, 4) array
+        SciPy's linkage matrix. It equals `linkage(pdist(X, "sqeuclidean"), "average")`, up to
+        ties and rounding.
+
+    Examples
+    --------
+    >>> rnn_linkage([[0.0], [1.0], [4.0]]).tolist()
+    [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 12.5, 3.0]]
+    """
+    points = _checked(X)
+    firsts, twin_of, counts = _distinct_rows(points)
+    means = points[firsts].astype(np.float64)
+    scale = 2.0 ** np.frexp(np.ptp(means, axis=0).max())[1]  # A power of two loses no bits.
+    means -= np.round(means.mean(axis=0) / scale * 1024) * scale / 1024
+    means /= scale
+    clusters = _cluster(means, counts)
+
+    copies = np.flatnonzero(firsts[twin_of] != np.arange(len(points)))
+    absorbed = clusters.absorbed[:-1]
+    a = np.concatenate([copies, firsts[absorbed]])
+    b = np.concatenate([firsts[twin_of[copies]], firsts[clusters.partner[absorbed]]])
+    heights = np.concatenate([np.zeros(len(copies)), clusters.height[absorbed] * scale**2])
+    order = np.argsort(heights, kind="stable")
+    return _number_nodes(a[order], b[order], heights[order])
+
+
+def _checked(X: ArrayLike) -> np.ndarray:
+    points = np.asarray(X)
+    if points.ndim != 2 or points.size == 0:
+        raise ValueError(f"Clustering needs a non-empty (n, d) array, not shape {points.shape}.")
+    if points.size > MAX_VALUES:
+        raise ValueError(
+            f"Exact RNN takes up to {MAX_VALUES // points.shape[1]:,} points of this length, and "
+            f"got {len(points):,}. Use fewer images or fewer keypoints an image."
+        )
+    if not np.isfinite(points).all():
+        raise ValueError("The points hold NaN or infinite values. Remove those rows.")
+    return points
+
+
+def _distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Copies merge at height 0 beforehand, or they would crowd each other's candidate lists."""
+    rows = np.ascontiguousarray(points).view(f"V{points.itemsize * points.shape[1]}").ravel()
+    _, firsts, twin_of, counts = np.unique(rows, True, True, True)
+    # Sorted rows would reach each list in order of improving distance, its worst case.
+    shuffle = np.random.default_rng(0).permutation(len(firsts))
+    return firsts[shuffle], np.argsort(shuffle)[twin_of], counts[shuffle]
+
+
+def _cluster(means: np.ndarray, counts: np.ndarray) -> _Clusters:
+    n = len(means)
+    clusters = _Clusters(
+        mean=means,
+        variance=np.zeros(n),
+        size=counts.astype(np.int64),
+        parent=np.arange(n),
+        candidates=np.full((n, _CANDIDATES), -1),
+        bound=np.zeros(n),
+        gap=np.full(n, np.inf),
+        seen_size=np.zeros(n, np.int64),
+        height=np.zeros(n),
+        absorbed=np.zeros(n, np.int64),
+        partner=np.zeros(n, np.int64),
+    )
+    alive = np.arange(n)
+    with progress(None, "Clustering", total=n - 1) as bar:
+        while len(alive) > 1:
+            _search(clusters, alive)
+            bar.update(_follow_chains(clusters, alive, n - len(alive)))
+            alive = alive[clusters.parent[alive] == alive]
+    return clusters
+
+
+def _search(clusters: _Clusters, alive: np.ndarray) -> None:
+    """Give new candidates and bounds to the clusters whose nearest neighbour is not proven."""
+    means = clusters.mean if len(alive) == len(clusters.mean) else clusters.mean[alive]
+    for dtype in (np.float32, np.float64):
+        rows = np.flatnonzero(clusters.gap[alive] > clusters.bound[alive])
+        if not len(rows):
+            return
+        distances = Distances(means, clusters.variance[alive], dtype)
+        found, last = distances.k_nearest(rows, _CANDIDATES)
+        error = (
+            (means.shape[1] + 4) * np.finfo(dtype).eps * (distances.norms + distances.norms.max())
+        )
+        searched = alive[rows]
+        clusters.candidates[searched] = np.where(found < 0, -1, alive[found])
+        clusters.bound[searched] = last - error[rows]
+        _review_all(clusters, searched)
+    # What float64 cannot separate is a tie.
+    clusters.bound[searched] = np.maximum(clusters.bound[searched], clusters.gap[searched])
+
+
+@compiled
+def _follow_chains(clusters: _Clusters, alive: np.ndarray, n_merged: int) -> int:
+    """Make every merge that the candidate lists can prove, and count them."""
+    chain = np.empty(len(alive), np.int64)
+    links = np.empty(len(alive))  # links[i] joins chain[i] to chain[i + 1].
+    free, chained, waiting = 0, 1, 2
+    state = np.zeros(len(clusters.size), np.uint8)
+    before = n_merged
+    for start in alive:
+        while clusters.parent[start] == start and state[start] == free:
+            chain[0], state[start], top = start, chained, 0
+            while top >= 0:
+                tip = chain[top]
+                nearest = clusters.candidates[tip, 0]
+                if nearest < 0 or clusters.size[nearest] != clusters.seen_size[tip]:
+                    _review(clusters, tip, tip)
+                    nearest = clusters.candidates[tip, 0]
+                proven = nearest >= 0 and clusters.gap[tip] <= clusters.bound[tip]
+                # Only rounding can lead back into the chain, so that counts as a tie too.
+                if top > 0 and (
+                    links[top - 1] <= min(clusters.gap[tip], clusters.bound[tip])
+                    or (proven and state[nearest] == chained)
+                ):
+                    _merge(clusters, chain[top - 1], tip, links[top - 1])
+                    clusters.absorbed[n_merged] = tip
+                    n_merged += 1
+                    state[chain[top - 1]] = free
+                    top -= 2
+                elif proven and state[nearest] == free:
+                    links[top] = clusters.gap[tip]
+                    top += 1
+                    chain[top], state[nearest] = nearest, chained
+                else:
+                    while top >= 0:
+                        state[chain[top]] = waiting
+                        top -= 1
+    return n_merged - before
+
+
+@compiled
+def _merge(clusters: _Clusters, a: int, b: int, gap: float) -> None:
+    """Let `a` absorb `b`."""
+    share = clusters.size[b] / (clusters.size[a] + clusters.size[b])
+    apart = 0.0
+    for j in range(clusters.mean.shape[1]):
+        step = clusters.mean[b, j] - clusters.mean[a, j]
+        clusters.mean[a, j] += share * step
+        apart += step * step
+    clusters.variance[a] = (1 - share) * (clusters.variance[a] + share * apart) + (
+        share * clusters.variance[b]
+    )
+    clusters.bound[a] = (1 - share) * clusters.bound[a] + share * clusters.bound[b]
+    clusters.height[a] = clusters.height[b] = max(gap, clusters.height[a], clusters.height[b])
+    clusters.size[a] += clusters.size[b]
+    clusters.size[b] = 0
+    clusters.parent[b] = clusters.partner[b] = a
+    _review(clusters, a, b)
+
+
+@compiled
+def _review_all(clusters: _Clusters, searched: np.ndarray) -> None:
+    for cluster in searched:
+        _review(clusters, cluster, cluster)
+
+
+@compiled
+def _review(clusters: _Clusters, a: int, b: int) -> None:
+    """Make `a`'s list from the present forms of its own candidates and of `b`'s."""
+    k = clusters.candidates.shape[1]
+    found, gaps, count = np.empty(2 * k, np.int64), np.empty(2 * k), 0
+    for entry in range(k if a == b else 2 * k):
+        other = clusters.candidates[a if entry < k else b, entry % k]
+        if other < 0:
+            continue
+        other = _root(clusters.parent, other)
+        known = other == a
+        for i in range(count):
+            known |= found[i] == other
+        if known:
+            continue
+        apart = 0.0
+        for j in range(clusters.mean.shape[1]):
+            apart += (clusters.mean[a, j] - clusters.mean[other, j]) ** 2
+        gap = apart + (clusters.variance[a] + clusters.variance[other])
+        place = count
+        while place > 0 and gaps[place - 1] > gap:
+            found[place], gaps[place] = found[place - 1], gaps[place - 1]
+            place -= 1
+        found[place], gaps[place] = other, gap
+        count += 1
+    for i in range(k):
+        clusters.candidates[a, i] = found[i] if i < count else -1
+    if count > k:
+        clusters.bound[a] = min(clusters.bound[a], gaps[k])
+    clusters.gap[a] = gaps[0] if count else np.inf
+    clusters.seen_size[a] = clusters.size[found[0]] if count else 0
+
+
+@compiled
+def _root(parent: np.ndarray, point: int) -> int:
+    while parent[point] != point:
+        parent[point] = parent[parent[point]]
+        point = parent[point]
+    return point
+
+
+@compiled
+def _number_nodes(a: np.ndarray, b: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Turn merges between points, lowest first, into SciPy's rows."""
+    n = len(a) + 1
+    parent, size = np.arange(2 * n - 1), np.ones(2 * n - 1)
+    linkage = np.empty((n - 1, 4))
+    for i in range(n - 1):
+        left, right = _root(parent, a[i]), _root(parent, b[i])
+        parent[left] = parent[right] = n + i
+        size[n + i] = size[left] + size[right]
+        linkage[i, 0], linkage[i, 1] = min(left, right), max(left, right)
+        linkage[i, 2], linkage[i, 3] = heights[i], size[n + i]
+    return linkage

@@ -1,0 +1,61 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import balanced_accuracy_score
+
+from bowlab import average_precision, confusion, mean_class_accuracy
+from bowlab.classify.intervals import bootstrap_scores, corrected_t_interval
+from bowlab.classify.metrics import class_scores
+
+rankings = st.lists(st.tuples(st.sampled_from([1, -1, 0]), st.integers(0, 20)), max_size=40)
+
+
+def naive_ap(truth, scores):
+    points = []
+    for level in set(scores):
+        above = [t for t, s in zip(truth, scores, strict=True) if s >= level and t]
+        if above:
+            hits = above.count(1)
+            points.append((Fraction(hits, list(truth).count(1)), hits / len(above)))
+    return np.mean([max(p for r, p in points if r >= Fraction(i, 10)) for i in range(11)])
+
+
+@given(rankings)
+def test_average_precision_equals_its_definition(ranking):
+    truth, scores = zip((1, 10), *ranking, strict=True)
+    assert average_precision(truth, scores) == pytest.approx(naive_ap(truth, scores))
+
+
+def test_a_recall_of_exactly_three_tenths_counts():
+    truth = [1] * 3 + [-1] * 10 + [1] * 7
+    assert average_precision(truth, -np.arange(20)) == pytest.approx((4 + 7 * 0.5) / 11)
+
+
+def test_counting_an_image_twice_equals_repeating_it():
+    rng = np.random.default_rng(0)
+    truth, scores, counts = rng.choice([1, -1, 0], 50), rng.random(50), rng.integers(3, size=50)
+    weighted = class_scores(truth[:, None], scores[:, None], counts[None]).item()
+    assert weighted == pytest.approx(naive_ap(truth.repeat(counts), scores.repeat(counts)))
+
+
+def test_mean_class_accuracy_and_confusion():
+    truth, predicted = np.random.default_rng(0).choice([*"abc"], (2, 90), p=[0.6, 0.3, 0.1])
+    assert mean_class_accuracy(truth, predicted) == pytest.approx(
+        balanced_accuracy_score(truth, predicted)
+    )
+    assert confusion([*"aab"], [*"acb"]).to_numpy().tolist() == [[1, 0, 1], [0, 1, 0], [0, 0, 0]]
+
+
+def test_the_bootstrap_has_the_binomial_spread():
+    truth = np.repeat([0, 1], 200)
+    draws = bootstrap_scores(truth, np.where(np.arange(400) % 5, truth, 1 - truth)).mean(axis=1)
+    assert draws.mean() == pytest.approx(0.8, abs=0.003)
+    assert draws.std() == pytest.approx(np.sqrt(0.8 * 0.2 / 400), rel=0.1)
+
+
+def test_the_corrected_interval_by_hand():
+    reach = 2.7764 * np.sqrt(2.5 * (1 / 5 + 1))
+    assert corrected_t_interval([1, 2, 3, 4, 5], 1) == pytest.approx((3 - reach, 3 + reach), 1e-4)
