@@ -1,0 +1,1 @@
+"""The papers' experiments: data in, tables out, nothing drawn."""

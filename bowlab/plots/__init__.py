@@ -1,0 +1,1 @@
+"""Tables and words in, figures and mosaics out."""

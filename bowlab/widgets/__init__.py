@@ -1,0 +1,1 @@
+"""Linked views over the plots. No algorithm lives here."""
