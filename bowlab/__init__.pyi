@@ -43,3 +43,4 @@ from .vocabulary.vocabulary import Vocabulary as Vocabulary
 from .vocabulary.vocabulary import Words as Words
 from .vocabulary.vwa import AggregatedWords as AggregatedWords
 from .widgets.explorer import explore as explore
+from .widgets.live import live as live

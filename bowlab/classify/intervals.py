@@ -19,7 +19,11 @@ def bootstrap_scores(truth: ArrayLike, output: np.ndarray, n_draws: int = 1000) 
     for stratum in np.unique(strata):
         size = np.count_nonzero(strata == stratum)
         counts[:, strata == stratum] = rng.multinomial(size, np.full(size, 1 / size), n_draws)
-    return class_scores(truth, output, counts)
+    scores = class_scores(truth, output, counts)
+    if truth.ndim == 2:  # Repeated images lift the interpolated AP, so that bias is taken out.
+        actual = class_scores(truth, output, np.ones((1, len(truth)), int))
+        scores -= np.ma.masked_invalid(scores - actual).mean(axis=0).filled(0)
+    return scores
 
 
 def corrected_t_interval(values: ArrayLike, test_per_train: float) -> tuple[float, float]:

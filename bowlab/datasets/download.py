@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pooch
+from tqdm.auto import tqdm
 
 from bowlab.runtime.files import data_folders
-from bowlab.runtime.parallel import progress
 
 
 class Archive(NamedTuple):
@@ -44,7 +44,7 @@ def fetch_archive(archive: Archive) -> Path:
     root, file_name = data_folders()[0], archive.url.rsplit("/", 1)[1]
     try:
         root.mkdir(parents=True, exist_ok=True)
-        with progress(None, file_name, total=1, unit="B", unit_scale=True) as bar:
+        with tqdm(desc=file_name, total=1, unit="B", unit_scale=True, leave=False) as bar:
             downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16)
             file = pooch.retrieve(archive.url, archive.sha256, file_name, root, None, downloader)
         with tempfile.TemporaryDirectory(dir=root, prefix=".unpacking") as scratch:

@@ -16,7 +16,8 @@ from bowlab.experiments.results import Results
 from bowlab.features.features import Features
 from bowlab.runtime.cache import Arrays, cached, code_fingerprint, fingerprint
 from bowlab.runtime.checks import check_count
-from bowlab.runtime.parallel import map_jobs, progress
+from bowlab.runtime.parallel import map_jobs
+from bowlab.runtime.progress import progress
 from bowlab.runtime.stopwatch import once, timed
 from bowlab.vocabulary.histograms import word_histograms
 from bowlab.vocabulary.precision import cluster_precision
@@ -151,7 +152,7 @@ class Study:
     def _run_split(
         self, number: int, experiment: Callable[[Split], Iterable[Trial]], title: str
     ) -> pd.DataFrame:
-        trials = progress(experiment(self.split(number)), title, unit=" vocabularies")
+        trials = progress(experiment(self.split(number)), title, slow=True)
         return pd.DataFrame([{"split": number, **row} for trial in trials for row in trial])
 
 

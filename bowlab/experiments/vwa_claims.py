@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from bowlab.experiments.claims import Claim, claims_table, describe, gain
 from bowlab.experiments.results import Estimate, Results
-from bowlab.experiments.vwa_trials import TABLE_1
+from bowlab.experiments.vwa_trials import SWEEPS, TABLE_1
 
 _BALLS, _PLAIN = ("C2", "C5", "C6", "C7"), ("C1", "C4")
 
@@ -28,6 +28,23 @@ def codebook_table(books: Results) -> pd.DataFrame:
         }
     table = pd.DataFrame.from_dict(rows, "index").rename_axis("Codebook").reset_index()
     table.attrs["protocol"] = books.protocol
+    return table
+
+
+def settings_table(varied: Results) -> pd.DataFrame:
+    """C2's size and mAP under each value of α, β and the floor."""
+    rows = [
+        (
+            name,
+            f"{value:g}",
+            round(varied.values(name, "words", setting=value).mean()),
+            describe(varied.estimate(varied.values(name, setting=value)), ".3f"),
+        )
+        for name, values in SWEEPS.items()
+        for value in values
+    ]
+    table = pd.DataFrame(rows, columns=["Setting", "Value", "Words", "mAP"])
+    table.attrs["protocol"] = varied.protocol
     return table
 
 
@@ -81,14 +98,14 @@ def stability(varied: Results) -> pd.DataFrame:
     rows = {
         method: {
             "runs": len(scores := varied.series(method).iloc[0]),
-            "words": varied.rows(method)["words"].mean(),
+            "words": round(varied.rows(method)["words"].mean()),
             "agreement (ARI)": _agreements(varied, method).mean(),
             "mean mAP": scores.mean(),
             "deviation of mAP": scores.std(),
         }
         for method in ("C2", "K-means")
     }
-    return pd.DataFrame.from_dict(rows, "index")
+    return pd.DataFrame.from_dict(rows, "index").rename_axis("vocabulary")
 
 
 def _stability_claims(varied: Results) -> list[Claim]:

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 from sklearn.base import clone
 
@@ -33,11 +32,14 @@ _RUNS = 3
 
 def codebooks(sample: int | None = None) -> dict[str, Words]:
     """C1 to C7 by name. `sample` limits the descriptors that each base algorithm is fitted on."""
-    limit: dict[str, Any] = {} if sample is None else {"max_descriptors": sample}
-    kmeans, radius = (
-        functools.partial(KMeansWords, **limit),
-        functools.partial(RadiusWords, **limit),
-    )
+    limit = {} if sample is None else {"max_descriptors": sample}
+
+    def kmeans(n_words: int) -> Words:
+        return KMeansWords(n_words).set_params(**limit)
+
+    def radius(r: float) -> Words:
+        return RadiusWords(r).set_params(**limit)
+
     return {
         "C1": kmeans(200),
         "C2": AggregatedWords([kmeans(200)] * 3),

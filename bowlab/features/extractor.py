@@ -9,7 +9,7 @@ from typing import IO, ClassVar
 import cv2
 import numpy as np
 import PIL
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.pixels import Source, content_digest, read_picture
@@ -53,7 +53,8 @@ class Extractor(BaseEstimator, Saveable, ABC):
         images = images if isinstance(images, ImageSet) else ImageSet(images)
         if not len(images):
             raise ValueError("There are no images to extract features from.")
-        job = functools.partial(self._extract_batch, method=self._method_fingerprint())
+        method = self._method_fingerprint()
+        job = functools.partial(self._extract_batch, method=method)
         batches = [images.paths[block] for block in blocks(len(images), 16 if self.heavy else 4)]
         results: list[Arrays] = []
         with scratch_file() if self.packed else io.BytesIO() as store:
@@ -73,6 +74,7 @@ class Extractor(BaseEstimator, Saveable, ABC):
             scales=frames[:, 2],
             angles=frames[:, 3],
             image_sizes=np.array([result["size"] for result in results]),
+            extractor=clone(self) if method else None,  # Saved files name only bowlab's classes.
         )
 
     def _method_fingerprint(self) -> str | None:

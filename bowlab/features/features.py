@@ -28,6 +28,8 @@ class Features(Saveable):
         The turn of each patch in radians, from x towards y.
     image_sizes : (images, 2) array, optional
         Each image's width and height. They are read from the images if they are needed.
+    extractor : Extractor, optional
+        What made these descriptors. Models and views use it to describe more images.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class Features(Saveable):
         scales: ArrayLike = 16.0,
         angles: ArrayLike = 0.0,
         image_sizes: np.ndarray | None = None,
+        extractor: Any = None,
     ) -> None:
         self.images = images
         self.descriptors = checked_descriptors(descriptors)
@@ -54,6 +57,7 @@ class Features(Saveable):
         self.scales = _column("scales", scales, (n,), np.float32)
         self.angles = _column("angles", angles, (n,), np.float32)
         self.image_sizes = image_sizes
+        self.extractor = extractor
 
     def __len__(self) -> int:
         return len(self.image_index)

@@ -36,18 +36,30 @@ class _BagOfWords(BaseEstimator):
     pyramid: int
 
     def features(self, X: Images) -> Features:
-        """The features of some images, by this model's extractor."""
+        """The features of some images, by the extractor that this model was fitted with."""
         if isinstance(X, Features):
             return X
-        if self.extractor is None and getattr(self, "given_features_", False):
+        check_is_fitted(self, "extractor_")
+        if self.extractor_ is None:
             raise ValueError(
                 "This model was fitted on Features, and does not know how they were made. "
                 "Pass Features again, or give the model an extractor."
             )
-        return (HessianLaplace() if self.extractor is None else self.extractor).extract(X)
+        return self.extractor_.extract(X)
+
+    def _choose_extractor(self, X: ImageSet | Features) -> Extractor | None:
+        if isinstance(X, Features):
+            return X.extractor or self.extractor
+        if self.extractor is not None:
+            return clone(self.extractor)
+        if not isinstance(self.words, Vocabulary):
+            return HessianLaplace()
+        if self.words.features is None or self.words.features.extractor is None:
+            raise ValueError("Give the extractor that this vocabulary was made with.")
+        return self.words.features.extractor
 
     def _fit_words(self, X: ImageSet | Features) -> Features:
-        self.given_features_ = isinstance(X, Features)
+        self.extractor_ = self._choose_extractor(X)
         features = self.features(X)
         if isinstance(self.words, Vocabulary):
             self.words_, self.vocabulary_ = None, self.words
@@ -101,7 +113,7 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords, Saveable):
     Parameters
     ----------
     extractor : Extractor, optional
-        By default `HessianLaplace()`.
+        By default `HessianLaplace()`, or the one that made the given features or vocabulary.
     words : Words or Vocabulary, optional
         An algorithm, by default `CPMWords()`, or a finished vocabulary to use as it is.
     kernel : "intersection", "chi2" or "rbf"

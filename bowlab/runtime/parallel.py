@@ -1,8 +1,8 @@
-"""Compiled loops, threads and progress bars."""
+"""Compiled loops, threads and jobs."""
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import joblib
 import numba
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
+
+from bowlab.runtime.progress import progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,11 +21,6 @@ Result = TypeVar("Result")
 compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
     cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
 )
-
-
-def progress(items: Iterable[Any] | None, title: str, **options: Any) -> tqdm:
-    """A progress bar that appears only if the work takes a noticeable time."""
-    return tqdm(items, desc=title, delay=0.5, leave=False, **options)
 
 
 @functools.lru_cache(maxsize=1)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bowlab.runtime.parallel import blocks, compiled, progress
+from bowlab.runtime.parallel import blocks, compiled
+from bowlab.runtime.progress import progress
 from bowlab.vocabulary.balls import bucket_lists
 
 

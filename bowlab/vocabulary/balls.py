@@ -12,7 +12,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from bowlab.runtime.parallel import blocks, compiled, progress
+from bowlab.runtime.parallel import blocks, compiled
+from bowlab.runtime.progress import progress
 
 
 def balls(tuples: np.ndarray, weights: np.ndarray, alpha: float) -> np.ndarray:

@@ -16,7 +16,8 @@ from sklearn.base import clone
 
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count, check_range
-from bowlab.runtime.parallel import compiled, map_blocks, progress
+from bowlab.runtime.parallel import compiled, map_blocks
+from bowlab.runtime.progress import progress
 from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.neighbours import Distances
 from bowlab.vocabulary.occurrences import Occurrences
@@ -39,7 +40,7 @@ class BottleneckWords(Words):
     """
 
     def __init__(
-        self, n_words: int = 200, words: Words | None = None, *, smoothing: float = 30.0
+        self, n_words: int = 200, words: Words | None = None, *, smoothing: float = 3.0
     ) -> None:
         self.n_words = n_words
         self.words = words

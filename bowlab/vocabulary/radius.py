@@ -11,7 +11,7 @@ import numpy as np
 
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count, check_range
-from bowlab.runtime.parallel import progress
+from bowlab.runtime.progress import counting
 from bowlab.vocabulary.neighbours import Distances
 from bowlab.vocabulary.vocabulary import Vocabulary, Words, distance_unit
 
@@ -72,7 +72,7 @@ def radius_centres(
     norms = np.einsum("ij,ij->i", points, points)
     left_over, free = min(_LEFT_OVER, len(points) // 100), np.ones(len(points), bool)
     centres: list[np.ndarray] = []
-    with progress(None, "Covering", total=len(points)) as bar:
+    with counting("Covering", len(points)) as advance:
         while (n_free := int(free.sum())) > left_over:
             if len(centres) == max_words:
                 warnings.warn(
@@ -87,7 +87,7 @@ def radius_centres(
             centres.append(mode := _densest_mode(points[drawn], norms[drawn], reach))
             gaps = np.where(free, norms - 2 * (points @ mode) + mode @ mode, np.inf)
             free &= gaps > max(reach, gaps.min())  # The nearest always goes, whatever the rounding.
-            bar.update(n_free - np.count_nonzero(free))
+            advance(n_free - np.count_nonzero(free))
     return np.array(centres) + origin
 
 

@@ -11,7 +11,7 @@ from bowlab.classify.metrics import mean_score
 from bowlab.classify.svm import KernelSVM
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count
-from bowlab.runtime.parallel import progress
+from bowlab.runtime.progress import progress
 from bowlab.vocabulary.correlation import attraction_graph, correlation_clusters
 from bowlab.vocabulary.cpm import CPMWords
 from bowlab.vocabulary.validation import held_out_output, hold_out

@@ -21,7 +21,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bowlab.runtime.parallel import compiled, progress
+from bowlab.runtime.parallel import compiled
+from bowlab.runtime.progress import counting
 from bowlab.vocabulary.neighbours import Distances
 
 MAX_VALUES = 2**28  # Points times dimensions: two million SIFT descriptors.
@@ -118,10 +119,10 @@ def _cluster(means: np.ndarray, counts: np.ndarray) -> _Clusters:
         partner=np.zeros(n, np.int64),
     )
     alive = np.arange(n)
-    with progress(None, "Clustering", total=n - 1) as bar:
+    with counting("Clustering", n - 1, slow=n > 20_000) as advance:
         while len(alive) > 1:
             _search(clusters, alive)
-            bar.update(_follow_chains(clusters, alive, n - len(alive)))
+            advance(_follow_chains(clusters, alive, n - len(alive)))
             alive = alive[clusters.parent[alive] == alive]
     return clusters
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 
 from bowlab.features.features import Features, checked_descriptors
@@ -107,9 +108,10 @@ class Vocabulary(Saveable):
 
     def nearest_words(self, descriptor: np.ndarray, count: int) -> pd.Series:
         """The distances from one descriptor to its `count` nearest words, by word."""
-        distances = np.linalg.norm(self.centres - descriptor, axis=1)
-        ranked = pd.Series(distances, self.word_of_centre).sort_values(kind="stable")
-        return ranked[~ranked.index.duplicated()].head(count)
+        distances = np.full(len(self), np.inf)
+        np.minimum.at(distances, self.word_of_centre, cdist([descriptor], self.centres)[0])
+        nearest = np.argpartition(distances, min(count, len(self)) - 1)[:count]
+        return pd.Series(distances[nearest], nearest).sort_values()
 
 
 class Words(BaseEstimator, Saveable, ABC):

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_choice, check_range
-from bowlab.runtime.parallel import progress
+from bowlab.runtime.progress import progress
 from bowlab.vocabulary.aggregation import METHODS, aggregate
 from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.pruning import without_small_clusters

@@ -1,0 +1,3 @@
+from bowlab.cli import main
+
+main()

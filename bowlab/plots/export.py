@@ -1,0 +1,24 @@
+"""Tables as CSV files that are safe to open in a spreadsheet."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from bowlab.runtime.files import PathLike, atomic_write
+
+
+def save_table(table: pd.DataFrame, path: PathLike) -> None:
+    """Write a table, such as `vocabulary.table()`, as UTF-8 CSV.
+
+    Text that a spreadsheet would run as a formula is given a leading apostrophe.
+    """
+    unnamed = isinstance(table.index, pd.RangeIndex) and table.index.name is None
+    flat = table if unnamed else table.reset_index()
+    with atomic_write(Path(path).expanduser()) as file:
+        safe = flat.astype(object).map(_as_text).rename(columns=_as_text)
+        safe.to_csv(file, index=False, encoding="utf-8-sig")  # Excel needs the mark.
+
+
+def _as_text(value: object) -> object:
+    runs = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if runs else value
