@@ -25,6 +25,11 @@ class Picture(NamedTuple):
         """Full-size pixels to each of these pixels, along x and y."""
         return np.divide(self.full_size, self.pixels.shape[1::-1])
 
+    @property
+    def blank(self) -> bool:
+        """Whether it is all one colour."""
+        return all((row == self.pixels[0, 0]).all() for row in self.pixels)
+
     def to_full(self, positions: np.ndarray) -> np.ndarray:
         """Map (x, y) in these pixels to the full-size image. Pixel centres are whole numbers."""
         return (positions + 0.5) * self.zoom - 0.5
@@ -44,11 +49,13 @@ def read_picture(source: Source) -> Picture:
             ImageOps.exif_transpose(image, in_place=True)
             return _as_picture(image)
         except Image.UnidentifiedImageError as error:
-            raise ValueError(
-                f"{source} is empty or in a format that cannot be read. "
-                "Save it as JPEG or PNG, or remove it."
-            ) from error
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+            cause = "is damaged, or in a format that cannot be read. Save it as JPEG or PNG"
+            cause = cause if source.stat().st_size else "is empty. Copy it again"
+            raise ValueError(f"{source} {cause}, or remove it.") from error
+        except Image.DecompressionBombError as error:
+            limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
+            raise ValueError(f"{source} has over {limit:,} pixels. Use a smaller copy.") from error
+        except (OSError, SyntaxError, ValueError) as error:
             raise ValueError(f"{source} cannot be read: {error}") from error
 
 
@@ -56,6 +63,8 @@ def is_picture(path: Path) -> bool:
     """Whether a file starts as an image does, whatever its name."""
     try:
         Image.open(path, formats=FORMATS).close()
+    except Image.DecompressionBombError:
+        return True
     except (OSError, ValueError):
         return False
     return True

@@ -33,18 +33,17 @@ class Recipe(NamedTuple):
 
 
 # Chosen on ten other Caltech-101 classes and inside VOC train. The first of each is the baseline.
-_ROOT_SIFT = DenseSIFT((16, 24, 40), root=True)
 CALTECH_RECIPES = {
     "K-means": Recipe(HessianLaplace(), KMeansWords(200)),
     "Class-aware": Recipe(HessianLaplace(), BottleneckWords(200)),
-    "Best SIFT": Recipe(_ROOT_SIFT, KMeansWords(1000), pyramid=3),
+    "Best SIFT": Recipe(DenseSIFT((32, 48, 64, 96), root=True), KMeansWords(1000), pyramid=3),
     "DINOv2": Recipe(DINOv2(), KMeansWords(200)),
 }
 VOC_RECIPES = {
     "K-means": Recipe(DenseSIFT(), KMeansWords(200)),
     "Class-aware": Recipe(DenseSIFT(), BottleneckWords(200)),
-    "Best SIFT": Recipe(_ROOT_SIFT, KMeansWords(4000), "chi2", 2),
-    "DINOv2": Recipe(DINOv2(), KMeansWords(1000)),
+    "Best SIFT": Recipe(DenseSIFT((16, 24, 40), root=True), KMeansWords(4000), "chi2", 2),
+    "DINOv2": Recipe(DINOv2(), KMeansWords(1000), "chi2"),
 }
 
 
@@ -60,7 +59,10 @@ def recipe_table(
         rows.append(
             {
                 "Vocabulary": name,
-                **{field.capitalize(): value for field, value in recipe._asdict().items()},
+                "Extractor": recipe.extractor,
+                "Words": f"{results.values('recipe', 'words').mean():,.0f}",
+                "Kernel": recipe.kernel,
+                "Pyramid": recipe.pyramid,
                 "Score, %": describe(results.estimate(scores[-1]), ".1f"),
                 "Lead, points": describe(results.estimate(scores[-1] - scores[0]), "+.1f"),
             }

@@ -95,6 +95,8 @@ class Extractor(BaseEstimator, Saveable, ABC):
         described = self.describe_batch([picture.pixels for picture in pictures]) if missing else []
         for i, picture, (frames, descriptors) in zip(missing, pictures, described, strict=True):
             frames = np.array(frames, np.float32)
+            if picture.blank:
+                frames, descriptors = frames[:0], descriptors[:0]
             if picture.pixels.shape[1::-1] != picture.full_size:
                 frames[:, :2] = picture.to_full(frames[:, :2])
                 frames[:, 2] *= picture.zoom.max()

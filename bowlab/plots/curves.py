@@ -45,7 +45,7 @@ def precision_plot(words: CPMWords | Mapping[str, CPMWords], marker: float | Non
         _mark_threshold(axes, fitted.threshold_ if marker is None else marker)
         axes.set(xlabel=THRESHOLD_AXIS, title=plain(title), ylim=(0, 1.08))
     row[0, 0].set_ylabel("share of its maximum")
-    row[0, 0].legend(frameon=False, loc="lower left")
+    row[0, 0].legend(loc="lower left", framealpha=1, edgecolor="white", fontsize=9)
     return plot
 
 

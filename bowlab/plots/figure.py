@@ -27,12 +27,20 @@ class Plot(Figure):
         with matplotlib.rc_context({"pdf.fonttype": 42}), atomic_write(file) as out:
             self.savefig(out, format=suffix[1:], dpi=dpi)
 
-    def _repr_png_(self) -> bytes:
-        self.savefig(png := io.BytesIO(), format="png", dpi=_SCREEN_DPI)
-        return png.getvalue()
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, bytes]:
+        content, kind = self._for_screen()
+        return {f"image/{kind}": content}
 
     def __html__(self) -> Markup:
-        return tag("img", src=data_uri(self._repr_png_(), "png"), alt="A plot", class_="plot")
+        return tag("img", src=data_uri(*self._for_screen()), alt="A plot", class_="plot")
+
+    def _for_screen(self) -> tuple[bytes, str]:
+        # Photographs are ten times smaller as JPEG.
+        shown: list = [image.get_array() for axes in self.axes for image in axes.images]
+        kind = "jpeg" if any(np.ndim(pixels) == 3 for pixels in shown) else "png"
+        content = io.BytesIO()
+        self.savefig(content, format=kind, dpi=_SCREEN_DPI, pil_kwargs={"quality": 90})
+        return content.getvalue(), kind
 
 
 def new_plot(

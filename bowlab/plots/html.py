@@ -102,7 +102,8 @@ def table(frame: pd.DataFrame, *caption: object) -> Html:
     def cell(value: object) -> Html:
         if isinstance(value, float):
             return tag("td", f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}")
-        return tag("td", f"{value:,}" if type(value) is int else value)
+        text = f"{value:,}" if type(value) is int else str(value)
+        return tag("td", text, style="white-space:nowrap" if len(text) < 26 else None)
 
     head = tag("tr", *(tag("th", name) for name in frame))
     body = [tag("tr", *map(cell, row)) for row in frame.itertuples(index=False)]

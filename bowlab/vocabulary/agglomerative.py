@@ -31,7 +31,7 @@ class _Clusters(NamedTuple):
     stops: np.ndarray
     column: np.ndarray  # The labeling that each label belongs to.
     own: np.ndarray  # Scratch, by label.
-    stamp: np.ndarray  # Scratch, by cluster; the last entry is the clock.
+    stamp: np.ndarray  # Scratch, by cluster; the last entry is a clock of the work done.
 
 
 def agglomerative(tuples: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -68,8 +68,8 @@ def agglomerative(tuples: np.ndarray, weights: np.ndarray) -> np.ndarray:
 @compiled
 def _follow_chains(clusters: _Clusters, starts: np.ndarray, chain: np.ndarray) -> bool:
     """Work for a short while, and say whether every one of `starts` is settled."""
-    place = 0
-    for _ in range(2048):
+    place, deadline = 0, clusters.stamp[-1] + 2**20
+    while clusters.stamp[-1] < deadline:
         if not chain[-1]:
             while (
                 clusters.parent[starts[place]] != starts[place] or clusters.finished[starts[place]]
@@ -106,7 +106,7 @@ def _nearest(clusters: _Clusters, tip: int, previous: int) -> int:
         label = clusters.majority[tip, column]
         if label < 0:
             continue
-        clusters.stamp[-1] += 1
+        clusters.stamp[-1] += 1 + clusters.stops[label] - clusters.starts[label]
         kept = clusters.starts[label]
         for place in range(clusters.starts[label], clusters.stops[label]):
             other = clusters.members[place]

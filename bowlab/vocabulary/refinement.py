@@ -6,15 +6,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from bowlab.classify.intervals import bootstrap_scores
-from bowlab.classify.metrics import mean_score
 from bowlab.classify.svm import KernelSVM
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.progress import progress
 from bowlab.vocabulary.correlation import attraction_graph, correlation_clusters
 from bowlab.vocabulary.cpm import CPMWords
-from bowlab.vocabulary.validation import held_out_output, hold_out
+from bowlab.vocabulary.validation import held_out_output, hold_out, smallest_of_the_best
 from bowlab.vocabulary.vocabulary import Vocabulary, Words, cluster_means, distance_unit, renumber
 
 Pass = tuple[int, float | Sequence[float]]
@@ -74,8 +72,8 @@ class RefinedWords(Words):
     """Another algorithm's words, compacted by correlation clustering.
 
     Each pass sweeps its thresholds on 70% of the images and scores them on the other 30%. Of those
-    within one standard error of the best, it takes the smallest vocabulary. The chosen thresholds
-    are then applied to all the images.
+    that cannot be told from the best, it takes the smallest vocabulary. The chosen thresholds are
+    then applied to all the images.
 
     Parameters
     ----------
@@ -93,7 +91,7 @@ class RefinedWords(Words):
     stages_ : the vocabulary before the first pass and after each
     thresholds_ : the threshold chosen for each pass
     selection_ : DataFrame
-        Every threshold tried, with its size and its hold-out score and standard error.
+        Every threshold tried, with its size, its hold-out score and whether it ties the best.
     """
 
     def __init__(
@@ -131,26 +129,17 @@ class RefinedWords(Words):
         svm = KernelSVM(self.kernel, random_state=self.random_state)
         svm.check(features.images.labels)
         fit, held = hold_out(features, self.random_state)
-        vocabulary, truth, tables = self._base(fit), held.images.labels, []
+        vocabulary, tables = self._base(fit), []
         for number, (small, thresholds) in enumerate(passes, 1):
             sweep = RefinementSweep(vocabulary, small, thresholds, seed=self.random_state)
-            rows = []
+            sizes, outputs = [], []
             for threshold in progress(sweep.thresholds, f"Refining, pass {number}"):
-                candidate = sweep.at(threshold)
-                output = held_out_output(candidate, fit, held, svm)
-                error = np.nanmean(bootstrap_scores(truth, output, 200), axis=1).std()
-                rows.append((number, threshold, len(candidate), mean_score(truth, output), error))
-            table = pd.DataFrame(rows, columns=["pass", "threshold", "words", "score", "error"])
-            chosen = smallest_near_best(table)
-            tables.append(table.assign(chosen=table.index == chosen))
-            vocabulary = sweep.at(table["threshold"][chosen])
+                sizes.append(len(candidate := sweep.at(threshold)))
+                outputs.append(held_out_output(candidate, fit, held, svm))
+            table = pd.DataFrame({"pass": number, "threshold": sweep.thresholds, "words": sizes})
+            tables.append(table.join(smallest_of_the_best(sizes, held.images.labels, outputs)))
+            vocabulary = sweep.at(tables[-1].query("chosen")["threshold"].item())
         return pd.concat(tables, ignore_index=True)
-
-
-def smallest_near_best(table: pd.DataFrame) -> int:
-    """The row with fewest words among those whose score is within the best one's error."""
-    best = table.loc[table["score"].idxmax()]
-    return table["words"][table["score"] >= best["score"] - best["error"]].idxmin()
 
 
 def default_passes(features: Features) -> list[Pass]:

@@ -96,13 +96,17 @@ class Selection(HasTraits):
 
     def rename(self, name: str) -> None:
         """Name the selected word. The name is saved with the vocabulary; "" removes it."""
-        words = self.vocabulary.occurrences.words
-        self._pinned = {p: n for p, n in self._pinned.items() if words[p] != self.word}
+        words, fitted_words = self.vocabulary.occurrences.words, self.fitted.occurrences.words
         with self.together():
-            self.vocabulary.names.pop(self.word, None)
+            old = self.vocabulary.names.pop(self.word, None)
+            for patch in [p for p, n in self._pinned.items() if (words[p], n) == (self.word, old)]:
+                del self._pinned[patch]
+                self.fitted.names.pop(int(fitted_words[patch]), None)
             if name:
                 self.vocabulary.names[self.word] = name
-                self._pinned |= {} if self.patch is None else {self.patch: name}
+            if name and self.patch is not None:
+                self._pinned[self.patch] = name
+                self.fitted.names.setdefault(int(fitted_words[self.patch]), name)
 
     def point_at(self, x: float, y: float) -> None:
         """Select the word of the patch nearest to a place in the image on show, in its pixels."""

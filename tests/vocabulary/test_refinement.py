@@ -1,7 +1,6 @@
 import itertools
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +9,8 @@ from scipy.spatial.distance import cdist
 from bowlab import CPMWords, KMeansWords, PrunedWords, RefinedWords, RefinementSweep, Vocabulary
 from bowlab.vocabulary import correlation
 from bowlab.vocabulary.correlation import Graph, attraction_graph, correlation_clusters
-from bowlab.vocabulary.refinement import default_passes, smallest_near_best
+from bowlab.vocabulary.refinement import default_passes
+from bowlab.vocabulary.validation import smallest_of_the_best
 from tests.helpers import features_of, same_partition
 
 
@@ -98,8 +98,12 @@ def test_each_threshold_of_a_sweep_starts_afresh(cpm):
 
 
 def test_the_smallest_of_the_tied_vocabularies_is_chosen():
-    table = {"words": [900, 500, 200, 50], "score": [0.7, 0.75, 0.73, 0.6], "error": [0.03] * 4}
-    assert smallest_near_best(pd.DataFrame(table)) == 2
+    truth, image = np.arange(100) % 2, np.arange(100)
+    mistakes = [image < 30, image < 20, (image >= 10) & (image < 33), image < 45]
+    table = smallest_of_the_best([900, 500, 200, 50], truth, [truth ^ wrong for wrong in mistakes])
+    assert table["score"].tolist() == pytest.approx([0.7, 0.8, 0.77, 0.55], abs=1e-9)
+    assert table["tied"].tolist() == [False, True, True, False]
+    assert table["chosen"].tolist() == [False, False, True, False]
 
 
 def test_with_shuffled_labels_validation_stays_at_chance(halves):

@@ -1,0 +1,121 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import bowlab
+from bowlab import BagOfWordsClassifier, BagOfWordsTransformer, KMeansWords, explain
+from bowlab.models.explanation import explain_histogram, leaning, patch_contributions
+from bowlab.vocabulary.histograms import without_words
+
+
+def test_toy_accuracy_is_well_above_chance_and_below_perfect(model, halves):
+    assert 0.5 < model.score(halves[1].images) < 1
+
+
+def test_paths_arrays_features_and_pickles_predict_alike(model, halves):
+    test = halves[1].of_images(slice(0, 56, 6))
+    arrays = [test.images.read(i).pixels for i in range(len(test.images))]
+    expected = model.decision_function(test)
+    for images in (list(map(str, test.images.paths)), arrays, np.array(arrays)):
+        np.testing.assert_array_equal(model.decision_function(images), expected)
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(model)).decision_function(arrays), expected
+    )
+    with pytest.raises(NotFittedError):
+        clone(model).predict(arrays)
+
+
+def test_scikit_learns_tools(toys):
+    model = BagOfWordsClassifier(words=KMeansWords(100), C=3)
+    assert cross_val_score(model, toys.paths, toys.labels, cv=2).mean() > 0.35
+    search = GridSearchCV(model, {"words__n_words": [2, 100]}, cv=2).fit(toys.paths, toys.labels)
+    assert search.best_params_ == {"words__n_words": 100}
+    pipeline = make_pipeline(
+        BagOfWordsTransformer(words=KMeansWords(100)), LinearSVC(C=100, dual=False)
+    )
+    assert cross_val_score(pipeline, toys.paths, toys.labels, cv=2).mean() > 0.35
+
+
+def test_the_extractor_follows_features_and_vocabularies(scenes):
+    from_features = BagOfWordsClassifier(words=KMeansWords(20), C=1).fit(scenes[0])
+    from_words = BagOfWordsClassifier(words=from_features.vocabulary_, C=1).fit(scenes[0].images)
+    expected = from_features.decision_function(scenes[1])
+    np.testing.assert_array_equal(from_features.decision_function(scenes[1].images), expected)
+    np.testing.assert_array_equal(from_words.decision_function(scenes[1].images), expected)
+
+
+def test_a_table_of_labels_is_scored_by_name(scene_model, scenes):
+    table, scores = scenes[1].images.labels, scene_model.decision_function(scenes[1])
+    expected = np.mean(
+        [bowlab.average_precision(table[c], s) for c, s in zip(table, scores.T, strict=True)]
+    )
+    assert scene_model.score(scenes[1], table.iloc[:, ::-1]) == pytest.approx(expected)
+
+
+ALGORITHMS = [
+    bowlab.CPMWords(),
+    bowlab.RadiusWords(n_draws=200),
+    bowlab.RefinedWords(),
+    bowlab.PrunedWords(),
+    bowlab.BottleneckWords(10),
+    bowlab.AggregatedWords([KMeansWords(10)] * 3),
+]
+
+
+@pytest.mark.parametrize("words", ALGORITHMS, ids=lambda words: type(words).__name__)
+def test_own_features_of_any_length_and_scale(words, toys):
+    rng, images = np.random.default_rng(0), np.arange(2240) % 112
+    looks = np.where(rng.random(2240) < 0.5, toys.main_class[images], rng.integers(8, 400, 2240))
+    descriptors = 500 * (rng.normal(size=(400, 24))[looks] + rng.normal(0, 0.1, (2240, 24)))
+    train, test = bowlab.Features(toys, descriptors, images, rng.uniform(0, 200, (2240, 2))).split()
+    model = BagOfWordsClassifier(words=words, C=3).fit(train)
+    assert model.score(test) > 0.4
+    assert "data:image/jpeg" in bowlab.mosaic(model).html()
+    with pytest.raises(ValueError, match="Pass Features"):
+        model.predict(toys.paths)
+
+
+def test_intersection_contributions_sum_to_the_decision_value(model, scene_model, halves, scenes):
+    image = halves[1].of_images(3)
+    first, second = model.classes_[:2]
+    why = explain(model, image, second, versus=first)
+    value = model.svm_.machine_values(model.histograms(image))[0, 0]
+    assert why.exact
+    assert why.baseline + why.contributions.sum() == pytest.approx(value)
+    assert explain(model, image, first, versus=second).value == pytest.approx(-value)
+
+    scene = scenes[1].of_images(0)
+    why = explain(scene_model, scene, "fish")
+    by_patch = patch_contributions(why, scene_model.vocabulary_.quantise(scene))
+    assert why.baseline + by_patch.sum() == pytest.approx(
+        scene_model.decision_function(scene)[0, 3]
+    )
+
+
+@pytest.mark.parametrize("kernel", ["chi2", "rbf"])
+def test_other_kernels_give_the_fall_without_each_word(kernel, scenes):
+    model = BagOfWordsClassifier(words=KMeansWords(12), kernel=kernel, pyramid=2, C=3).fit(
+        scenes[0]
+    )
+    histogram = model.histograms(scenes[1].of_images(0))
+    why = explain_histogram(model, histogram, "car")
+    assert not why.exact
+    assert why.value == pytest.approx(model.svm_.machine_values(histogram)[0, 2])
+    for word, fall in why.contributions.items():
+        without = model.svm_.machine_values(without_words(histogram, [word], 12))[0, 2]
+        assert fall == pytest.approx(why.value - without, abs=1e-9)
+
+
+def test_a_planted_shortcut_is_found_and_switched_off(toys):
+    rng, images = np.random.default_rng(0), np.arange(28 * 20) % 28
+    looks = np.where((images < 14) & (rng.random(560) < 0.3), 0, rng.integers(1, 10, 560))
+    train, test = bowlab.Features(toys[:28], np.eye(10)[looks], images, np.zeros((560, 2))).split()
+    model = BagOfWordsClassifier(bowlab.DoGSIFT(), bowlab.Vocabulary(np.eye(10)), C=10).fit(train)
+    assert leaning(model, "bus").index[0] == 0
+    assert model.without([0]).score(test) < 0.9 < model.score(test)

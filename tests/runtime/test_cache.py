@@ -1,0 +1,129 @@
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import bowlab
+from bowlab import HessianLaplace, Vocabulary, cache_size, clear_cache, load
+from bowlab.runtime import stopwatch
+from bowlab.runtime.cache import cached
+from bowlab.runtime.files import PACKAGE
+from tests.helpers import python
+
+KILLED_IN_MID_WRITE = """
+import os, numpy as np, bowlab
+from bowlab.runtime.cache import cached
+def die(file, **arrays):
+    file.write(b"PK half"); file.flush(); os.kill(os.getpid(), 9)
+np.savez = die
+"""
+
+
+def answer(value):
+    return cached("key", lambda: {"value": np.array(value)})["value"]
+
+
+def test_results_are_reused_seen_and_cleared(empty_cache):
+    assert (cache_size(), answer(1), answer(2)) == (0, 1, 1)
+    assert cache_size() > 0
+    (empty_cache / "mine.txt").touch()
+    clear_cache()
+    assert (cache_size(), answer(3)) == (0, 3)
+    assert (empty_cache / "mine.txt").exists()
+
+
+def test_a_damaged_entry_is_computed_again(empty_cache):
+    answer(1)
+    (entry,) = empty_cache.rglob("*.npz")
+    entry.write_bytes(entry.read_bytes()[:-30])
+    assert answer(2) == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_a_kill_in_mid_write_leaves_the_old_state(empty_cache, tmp_path):
+    Vocabulary([[1]]).save(path := tmp_path / "words.npz")
+    for write in (
+        f"bowlab.Vocabulary([[2]]).save({str(path)!r})",
+        "cached('key', lambda: {'value': 9})",
+    ):
+        done = subprocess.run([sys.executable, "-c", KILLED_IN_MID_WRITE + write])
+        assert done.returncode == -signal.SIGKILL
+    assert (load(path).centres.item(), answer(1)) == (1, 1)
+
+
+def test_a_full_disk_loses_neither_the_result_nor_the_old_file(empty_cache, tmp_path, monkeypatch):
+    def full(file, **arrays):
+        file.write(b"PK")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Vocabulary([[1]]).save(path := tmp_path / "words.npz")
+    monkeypatch.setattr(np, "savez", full)
+    with pytest.warns(UserWarning, match="No space.*BOWLAB_CACHE"):
+        assert answer(5) == 5
+    with pytest.raises(OSError, match="No space"):
+        Vocabulary([[2]]).save(path)
+    assert [file for file in tmp_path.rglob("*") if file.is_file()] == [path]
+    assert load(path).centres.item() == 1
+
+
+def test_read_only_data_and_an_unwritable_cache(toys, tmp_path, monkeypatch):
+    expected = np.asarray(bowlab.DenseSIFT().extract(toys[0]).descriptors)
+    (data := tmp_path / "data").mkdir()
+    shutil.copy(toys.paths[0], data / "a.png")
+    data.chmod(0o555)
+    monkeypatch.setenv("BOWLAB_DATA", str(data))
+    monkeypatch.setenv("BOWLAB_CACHE", str(data / "a.png/cache"))  # Even root cannot write here.
+    with pytest.warns(UserWarning, match="not being cached"):
+        features = bowlab.DenseSIFT().extract(bowlab.load_folder(data))
+    np.testing.assert_array_equal(features.descriptors, expected)
+    assert [file.name for file in data.iterdir()] == ["a.png"]
+
+
+def test_two_kernels_share_one_cache(empty_cache):
+    code = """
+import joblib, bowlab as b
+print(joblib.hash(b.CPMWords(0.3).fit(b.HessianLaplace().extract(b.make_toy_objects(3))).linkage_))
+"""
+    with ThreadPoolExecutor() as pool:
+        assert {*pool.map(python, [code, code])} == {python(code)}
+
+
+def test_an_image_edited_in_place_is_described_again(toys, tmp_path):
+    path = shutil.copy(toys.paths[0], tmp_path / "a.png")
+    HessianLaplace().extract([path])
+    stamp = path.stat()
+    path.write_bytes(toys.paths[1].read_bytes())
+    os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    expected = HessianLaplace().extract(toys[1]).descriptors
+    np.testing.assert_array_equal(HessianLaplace().extract([path]).descriptors, expected)
+
+
+def test_a_changed_algorithm_does_not_meet_old_results(toys, tmp_path, monkeypatch):
+    shutil.copytree(PACKAGE, tmp_path / "bowlab")
+    monkeypatch.chdir(tmp_path)
+    code = (
+        f"import bowlab; print(bowlab.HessianLaplace().extract([{str(toys.paths[0])!r}]).scales[0])"
+    )
+    before, source = float(python(code)), tmp_path / "bowlab/features/hessian_laplace.py"
+    source.write_bytes(source.read_bytes() + b"PATCH_RADIUS = 12.0\n")
+    assert float(python(code)) == pytest.approx(2 * before)
+
+
+def test_reused_work_is_charged_at_its_first_cost(empty_cache, monkeypatch):
+    now = [0]
+    monkeypatch.setattr(stopwatch.time, "perf_counter", lambda: now[0])
+
+    def slow():
+        now[0] += 7
+        return {"value": np.array(1)}
+
+    shared = stopwatch.once(slow)
+    for work in (lambda: cached("key", slow), shared) * 2:
+        assert stopwatch.timed(work)[1] == pytest.approx(7)
+    assert now == [14]
