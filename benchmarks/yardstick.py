@@ -1,21 +1,26 @@
-"""F, the unit of time in these benchmarks, and the helpers that they share."""
+"""F, the unit of time in these benchmarks, and the ways of measuring that they share."""
 
+import multiprocessing
 import os
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
+import psutil
+
+
+def timed(work, *arguments):
+    """The result of some work, and its seconds."""
+    start = time.perf_counter()
+    return work(*arguments), time.perf_counter() - start
 
 
 def seconds(work, repeats=1):
     """The shortest time that `work()` takes."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return min(timed(work)[1] for _ in range(repeats))
 
 
 def measure_f():
@@ -30,14 +35,19 @@ def measure_f():
     return seconds(products, repeats=3)
 
 
+def isolated(job, *arguments):
+    """A job's result in a new process, and that process's peak GB, mapped files aside."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        process, peak = psutil.Process(pool.submit(os.getpid).result()), 0
+        future = pool.submit(job, *arguments)
+        while wait([future], 0.02).not_done:
+            memory = process.memory_info()
+            peak = max(peak, memory.rss - memory.shared)
+        return future.result(), peak / 1e9
+
+
 @contextmanager
-def empty_cache():
+def empty_cache(variable="BOWLAB_CACHE"):
     """Point bowlab, and any process started meanwhile, at a new cache."""
-    with tempfile.TemporaryDirectory() as folder:
-        before = os.environ.copy()
-        os.environ["BOWLAB_CACHE"] = folder
-        try:
-            yield
-        finally:
-            os.environ.clear()
-            os.environ.update(before)
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, {variable: folder}):
+        yield

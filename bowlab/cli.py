@@ -1,6 +1,7 @@
 """The command line: `bowlab lab`, `bowlab fetch` and `bowlab reproduce`."""
 
 import argparse
+import itertools
 import shutil
 import sys
 from collections.abc import Sequence
@@ -41,7 +42,7 @@ def copy_notebooks(folder: Path) -> Path:
     """Copy the notebooks, and the manual that they link to. Files already there are kept."""
     for part in ("notebooks", "docs"):
         source = (CHECKOUT or PACKAGE) / part
-        for file in source.rglob("*.*"):
+        for file in [*source.glob("*.*"), *source.glob("figures/*")]:
             target = folder / part / file.relative_to(source)
             if file.suffix in (".ipynb", ".md", ".png") and not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -71,4 +72,4 @@ def _reproduce(parts: Sequence[str], folder: Path, splits: int) -> Path:
         studies.append(
             report.beyond_sections(bowlab.load_caltech101(), *load_voc_protocol(), splits)
         )
-    return report.write_report((section for study in studies for section in study), folder)
+    return report.write_report(itertools.chain(*studies), folder / "results.md")

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 from hypothesis import settings
 
@@ -7,14 +5,6 @@ import bowlab
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
-
-
-@pytest.fixture(scope="session", autouse=True)
-def own_folders(tmp_path_factory):
-    """Keep the tests away from the user's cache and data."""
-    os.environ["BOWLAB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-    os.environ["BOWLAB_DATA"] = str(tmp_path_factory.mktemp("data"))
-    os.environ["BOWLAB_DATASET"] = "toy"
 
 
 @pytest.fixture

@@ -102,20 +102,19 @@ def beyond_sections(
     yield "Beyond, VOC", beyond.recipe_table(usable(beyond.VOC_RECIPES), train, test)
 
 
-def write_report(sections: Iterable[Section], folder: Path) -> Path:
-    """Put each section into `folder`/results.md as it is finished.
+def write_report(sections: Iterable[Section], page: Path) -> Path:
+    """Put each section into a Markdown page as it is finished.
 
     A section lies between comments that name it. Other text on the page is kept.
     """
-    page = folder / "results.md"
     for name, content in sections:
         if isinstance(content, Plot):
             file = f"figures/{re.sub(r'[^a-z0-9]+', '-', name.lower())}.png"
-            content.save(folder / file, dpi=110)
+            content.save(page.parent / file, dpi=110)
             body = f"![{name}]({file})"
         else:
             body = markdown_table(content)
-        text = page.read_text(encoding="utf-8") if page.exists() else "# Results\n"
+        text = page.read_text(encoding="utf-8") if page.exists() else f"# {page.stem.title()}\n"
         start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
         if start not in text or end not in text:
             text += f"\n## {name}\n\n{start}{end}\n"

@@ -185,3 +185,23 @@ def test_the_slider_of_notebook_2_changes_the_mosaic(lab):
     handle.press("Home")
     expect(page.locator(".counts")).to_contain_text("at t = 0. Go")
     expect(page.locator(".js-plotly-plot")).to_have_count(1)
+
+
+def test_the_lessons_views_follow_their_controls(lab):
+    page = lab.open(
+        "import bowlab as b, bowlab.widgets.lessons as lessons\n"
+        "lessons.fetch_caltech101 = lambda: 'a stand-in folder'\n"
+        "features = b.HessianLaplace().extract(b.make_toy_objects(14))\n"
+        "lessons.FetchButton()",
+        "lessons.refinement_view(b.CPMWords(0.3).fit(features).vocabulary_)",
+        "words = b.AggregatedWords([b.KMeansWords(30)] * 3).fit(features)\n"
+        "lessons.aggregation_view(words, features)",
+    )
+    page.get_by_role("button", name="Download Caltech-101").click(timeout=120_000)
+    expect(page.get_by_text("Caltech-101 is in a stand-in folder")).to_be_visible()
+    for text, sliders in (("words become", (0, 1)), ("pass the floor", (1, 2))):
+        view = page.locator(".widget-vbox.bowlab", has_text=text)
+        for slider in sliders:
+            before = view.locator(".heading").first.inner_text()
+            view.get_by_role("slider").nth(slider).press("End")
+            expect(view.locator(".heading").first).not_to_have_text(before)

@@ -1,0 +1,54 @@
+"""The manual's examples run, its links lead somewhere, and the notebooks hold no real photos."""
+
+import re
+import shutil
+import subprocess
+from importlib.util import find_spec
+
+import nbformat
+import pytest
+
+import bowlab
+from bowlab.runtime.files import CHECKOUT
+
+PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), CHECKOUT / "data/README.md"])
+NOTEBOOKS = sorted(CHECKOUT.glob("notebooks/*.ipynb"))
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_examples_run(page, toys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for path, label in zip(toys.paths[:56], toys.labels, strict=False):
+        (folder := tmp_path / "photos" / label).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder)
+    names = {"__name__": "example"}
+    for code in examples(page):
+        if "DINOv2" not in code or find_spec("transformers"):
+            exec(compile(code, page.name, "exec"), names)
+
+
+@pytest.mark.parametrize("page", PAGES + NOTEBOOKS, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https:)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_page_has_every_public_name():
+    page = (CHECKOUT / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in bowlab.__all__ if not re.search(rf"`{name}\b", page)] == []
+
+
+@pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="this is not a git checkout")
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_committed_outputs_are_one_run_on_the_toy_data(path):
+    """`make notebooks` makes them so. Edits that are not staged are the user's own affair."""
+    staged = subprocess.check_output(["git", "show", f":notebooks/{path.name}"], cwd=CHECKOUT)
+    notebook = nbformat.reads(staged.decode(), 4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert "Using <b>toy " in cells[0].outputs[-1].data["text/html"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert "widgets" not in notebook.metadata
