@@ -54,9 +54,9 @@ def quantisation():
         np.testing.assert_allclose(a, b, atol=1e-5)  # The same words, up to ties.
         yield {
             "Job": f"{len(X):,} descriptors of length {X.shape[1]}, {k:,} words",
-            "Seconds": seconds(ours, 3),
+            "Seconds": seconds(ours, 7),
             "Peer": "faiss IndexFlatL2",
-            "Peer's seconds": seconds(theirs, 3),
+            "Peer's seconds": seconds(theirs, 7),
         }
 
 

@@ -57,7 +57,7 @@ def folders():
         photos = bowlab.load_folder(folder)
         yield _folder_row(bowlab.HessianLaplace(), photos, "20 photos of 24 megapixels") | {
             "Peer": "Pillow decoding them, one core",
-            "Peer's seconds": _each(Image.Image.load, Image.open, photos.paths),
+            "Peer's seconds": _each(lambda image: image.load(), Image.open, photos.paths),
         }
 
 

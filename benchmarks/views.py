@@ -1,14 +1,14 @@
 """What a user waits for: start-up, sliders in the kernel, and gestures in the browser."""
 
 import gc
-import sys
 import tempfile
 from pathlib import Path
-from subprocess import check_output
 
 import ipywidgets
 import numpy as np
 import psutil
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
 
 import bowlab
 from benchmarks.yardstick import empty_cache, seconds
@@ -17,7 +17,7 @@ from tests.browser import jupyterlab
 
 _TO_EXPLORER = """
 train, _ = bowlab.load_caltech101().split()
-bowlab.explore(bowlab.CPMWords().fit(bowlab.HessianLaplace().extract(train))).still()
+bowlab.explore(bowlab.CPMWords().fit(bowlab.HessianLaplace().extract(train)))
 """
 _MODELS = {
     "Caltech": "train, validation = bowlab.load_caltech101().split()\n"
@@ -37,13 +37,13 @@ _REPEATS = 20
 
 
 def start():
-    """In a new process, imports included."""
-    yield {"Job": "`import bowlab`", "Seconds": min(_new_process("") for _ in range(3))}
+    """In a new kernel, imports included."""
+    yield {"Job": "`import bowlab`", "Seconds": min(_new_kernel("") for _ in range(3))}
     with empty_cache("NUMBA_CACHE_DIR"):
         with empty_cache():
-            first = _new_process(_TO_EXPLORER)
+            first = _new_kernel(_TO_EXPLORER)
         with empty_cache():
-            cold, warm = _new_process(_TO_EXPLORER), _new_process(_TO_EXPLORER)
+            cold, warm = _new_kernel(_TO_EXPLORER), _new_kernel(_TO_EXPLORER)
     yield {"Job": "From the Caltech training half's JPEGs to the explorer", "Seconds": cold}
     yield {"Job": "The same after a restart", "Seconds": warm}
     yield {"Job": "Compiling that path, once for each install", "Seconds": first - cold}
@@ -98,6 +98,10 @@ def _gestures(page, has_tree):
         page.mouse.move(box["x"] + share * box["width"], box["y"], steps=40)
         page.mouse.up()
 
+    def spot(turn):
+        box, (x, y) = page.locator(".scene").bounding_box(), np.random.default_rng(turn).random(2)
+        page.locator(".scene").click(position={"x": x * box["width"], "y": y * box["height"]})
+
     def choose_class(turn):
         page.locator("select:has(option[value='All classes'])").select_option(index=1 + turn % 10)
 
@@ -107,7 +111,7 @@ def _gestures(page, has_tree):
     yield "class filter", choose_class
     yield "word", click(".rankings [data-action=word]")
     yield "patch", click(".rankings [data-action=patch]", 7)
-    yield "spot", lambda i: page.locator(".scene").click(position=_place(i))
+    yield "spot", spot
     if has_tree:
         tab("History")
         yield "history", click(".history [data-action=threshold]")
@@ -119,10 +123,6 @@ def _gestures(page, has_tree):
     tab("Shortcuts")
     yield "words leant on", choose_class
     yield "switching a word off", lambda _: page.get_by_text("Switch off").first.click()
-
-
-def _place(turn):
-    return {"x": 40 + 170 * (turn % 2) + 3 * turn, "y": 30 + 5 * turn}
 
 
 def _watch(lab, gesture, turn):
@@ -149,6 +149,7 @@ def _held():
     return psutil.Process().memory_info().rss // 10**6, widgets
 
 
-def _new_process(code):
-    timed = f"import time\nstart = time.time()\nimport bowlab\n{code}\nprint(time.time() - start)"
-    return float(check_output([sys.executable, "-c", timed]))
+def _new_kernel(code):
+    cells = ["import time\nstart = time.time()\nimport bowlab", code, "print(time.time() - start)"]
+    notebook = NotebookClient(new_notebook(cells=[*map(new_code_cell, cells)])).execute()
+    return float(notebook.cells[-1].outputs[0].text)

@@ -6,11 +6,9 @@ import time
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
-import pandas as pd
 import pytest
 
 from bowlab.cli import copy_notebooks, main
-from bowlab.plots.report import write_report
 
 
 def test_notebooks_are_copied_but_never_over_edits(tmp_path):
@@ -56,15 +54,3 @@ def test_reproduce_writes_every_table_and_plot_of_the_cpm_paper(toys, tmp_path, 
     page = (tmp_path / "results.md").read_text(encoding="utf-8")
     assert sum(page.count(f"| {v} |") for v in ("holds", "does not hold", "cannot tell")) == 2 * 16
     assert page.count("](figures/") == len(list(tmp_path.glob("figures/*.png"))) == 6
-
-
-def test_a_report_replaces_its_tables_and_keeps_the_prose(tmp_path):
-    def section(value):
-        table = pd.DataFrame({"words": [value]})
-        table.attrs["protocol"] = "by hand"
-        return [("Sizes", table)]
-
-    page = write_report(section(1234), tmp_path / "results.md")
-    page.write_text(f"Before.\n{page.read_text()}After.\n")
-    expected = page.read_text().replace("1,234", "7")
-    assert write_report(section(7), page).read_text() == expected

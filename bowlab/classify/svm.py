@@ -113,10 +113,9 @@ class KernelSVM(BaseEstimator, Saveable):
         if len(Cs) * len(widths) == 1 or len(np.unique(target[rows][folds >= 0])) < 2:
             return widths[len(widths) // 2], Cs[len(Cs) // 2]
         splits = [(rows[folds != k], rows[folds == k]) for k in np.unique(folds[folds >= 0])]
-        job = functools.partial(
-            self._try_fold, pairwise=pairwise, target=target, Cs=Cs, widths=widths
-        )
-        outputs = np.hstack(list(map_jobs(job, splits, "Folds")))
+        job = functools.partial(self._try_fold, pairwise=pairwise, target=target, Cs=Cs)
+        tried = list(map_jobs(job, list(itertools.product(widths, splits)), "Folds"))
+        outputs = np.block([tried[own] for own in blocks(len(tried), len(splits))])
         truth = target[np.concatenate([test for _, test in splits])]
         score = average_precision if self.multilabel_ else mean_class_accuracy
         # Ties go to the middle of the grid: a supervised vocabulary makes every fold easy.
@@ -125,26 +124,19 @@ class KernelSVM(BaseEstimator, Saveable):
         return list(itertools.product(widths, Cs))[best]
 
     def _try_fold(
-        self,
-        split: tuple[np.ndarray, np.ndarray],
-        pairwise: np.ndarray,
-        target: np.ndarray,
-        Cs: list[float],
-        widths: Sequence[float],
+        self, trial: tuple[float, tuple], pairwise: np.ndarray, target: np.ndarray, Cs: list[float]
     ) -> np.ndarray:
-        """The held-out outputs of every setting, a row each."""
-        train, test = split
-        outputs = []
-        for sigma in widths:
-            gram = _gram(_among(pairwise, train), sigma)
-            held_out = _gram(pairwise[np.ix_(test, train)], sigma)
-            free = False
-            for C in Cs:
-                if not free:
-                    weights, intercepts = _train(gram, target[train], C)
-                    free = abs(weights).max() < C  # Unconstrained, so a larger C changes nothing.
-                    values = held_out @ weights.T + intercepts
-                outputs.append(values[:, 0] if self.multilabel_ else 1 + _vote(values))
+        """The held-out outputs of one σ on one fold, with a row for each C."""
+        sigma, (train, test) = trial
+        gram = _gram(_among(pairwise, train), sigma)
+        held_out = _gram(pairwise[np.ix_(test, train)], sigma)
+        outputs, free = [], False
+        for C in Cs:
+            if not free:
+                weights, intercepts = _train(gram, target[train], C)
+                free = abs(weights).max() < C  # Unconstrained, so a larger C changes nothing.
+                values = held_out @ weights.T + intercepts
+            outputs.append(values[:, 0] if self.multilabel_ else 1 + _vote(values))
         return np.array(outputs)
 
     def machine_values(self, histograms: Histograms) -> np.ndarray:

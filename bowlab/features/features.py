@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.packed import Descriptors, PackedDescriptors, rows_of
 from bowlab.runtime.archive import Saveable
+from bowlab.runtime.parallel import map_blocks
 
 
 class Features(Saveable):
@@ -138,7 +139,7 @@ def checked_descriptors(descriptors: ArrayLike | PackedDescriptors) -> Descripto
     array = np.asarray(descriptors, np.float32)
     if array.ndim != 2:
         raise ValueError(f"Descriptors must be an (n, d) array, not shape {array.shape}.")
-    if not np.isfinite(array).all():
+    if not all(map_blocks(lambda rows: np.isfinite(array[rows]).all(), len(array), 2**15)):
         row = np.isfinite(array).all(axis=1).argmin()
         raise ValueError(f"Descriptor {row} holds NaN or infinity. Remove such rows.")
     return array

@@ -6,6 +6,8 @@ exp(−Σ d / σ), which is not a sum. There a word's contribution is how far th
 the image had none of that word, all else staying equal; those do not add up.
 """
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -40,31 +42,35 @@ def explain(
     histogram = model.histograms(image)
     if histogram.shape[0] != 1:
         raise ValueError(f"Explain one image at a time, not {histogram.shape[0]}.")
-    return explain_histogram(model, histogram, label, versus)
+    return next(explanations(model, histogram, label, versus))
 
 
-def explain_histogram(
-    model: BagOfWordsClassifier, histogram: sparse.csr_array, label: object, versus: object = None
-) -> Explanation:
-    """`explain`, from the image's (1, bins) histogram."""
-    svm = model.svm_
+def explanations(
+    model: BagOfWordsClassifier, histograms: sparse.csr_array, label: object, versus: object = None
+) -> Iterator[Explanation]:
+    """`explain` for each row of some histograms."""
+    kernel, used = model.svm_.kernel, np.unique(histograms.indices)
     weights, baseline, sigma = _machine(model, label, versus)
-    support, weights = svm.support_[np.flatnonzero(weights)], weights[weights != 0]
-    x, s = histogram.data, support[:, histogram.indices].toarray()
-    words, word_of_bin = np.unique(histogram.indices % len(model.vocabulary_), return_inverse=True)
-    by_word = sparse.eye_array(len(words), format="csr")[word_of_bin]
-    if svm.kernel == "intersection":
-        shares = weights @ np.minimum(x, s) @ by_word
-        value = baseline + shares.sum()
-    else:
-        pairwise = KERNELS[svm.kernel](histogram, support)[0] if len(weights) else weights
-        change = (s - (x - s) ** 2 / (x + s)) / 2 if svm.kernel == "chi2" else s**2 - (x - s) ** 2
-        value = baseline + weights @ np.exp(-pairwise / sigma)
-        shares = (
-            value - baseline - weights @ np.exp(-(pairwise[:, None] + change @ by_word) / sigma)
-        )
-    contributions = pd.Series(shares, words).sort_values(ascending=False).rename_axis("word")
-    return Explanation(float(value), baseline, contributions, svm.kernel == "intersection")
+    support, weights = model.svm_.support_[np.flatnonzero(weights)], weights[weights != 0]
+    by_bin = support[:, used].T.toarray(order="C")
+    distances = np.empty((histograms.shape[0], 0))
+    if kernel != "intersection" and len(weights) and len(distances):
+        distances = KERNELS[kernel](histograms, support)
+    for row, (start, stop) in enumerate(itertools.pairwise(histograms.indptr)):
+        bins, x = histograms.indices[start:stop], histograms.data[start:stop, None]
+        s = by_bin[np.searchsorted(used, bins)]
+        words, word_of_bin = np.unique(bins % len(model.vocabulary_), return_inverse=True)
+        by_word = sparse.eye_array(len(words), format="csr")[word_of_bin].T
+        if kernel == "intersection":
+            shares = by_word @ (np.minimum(x, s, out=s) @ weights)
+            value = baseline + shares.sum()
+        else:
+            now = distances[row]
+            change = (s - (x - s) ** 2 / (x + s)) / 2 if kernel == "chi2" else s**2 - (x - s) ** 2
+            value = baseline + np.exp(-now / sigma) @ weights
+            shares = value - baseline - np.exp(-(now + by_word @ change) / sigma) @ weights
+        contributions = pd.Series(shares, words).sort_values(ascending=False).rename_axis("word")
+        yield Explanation(float(value), baseline, contributions, kernel == "intersection")
 
 
 def leaning(model: BagOfWordsClassifier, label: object) -> pd.Series:
@@ -76,8 +82,7 @@ def leaning(model: BagOfWordsClassifier, label: object) -> pd.Series:
     rows = rows[:: -(-len(rows) // 40) or 1]
     histograms = without_words(model.histograms_[rows], model.words_off_, len(model.vocabulary_))
     total = np.zeros(len(model.vocabulary_))
-    for row in range(len(rows)):
-        shares = explain_histogram(model, histograms[[row]], label).contributions
+    for _, _, shares, _ in explanations(model, histograms, label):
         total[shares.index] += shares.to_numpy()
     return pd.Series(total / max(len(rows), 1)).sort_values(ascending=False).rename_axis("word")
 

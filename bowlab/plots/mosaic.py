@@ -141,7 +141,7 @@ def mosaic(
     words : a vocabulary, or a fitted algorithm or classifier
     which : word numbers, or a ranking: "representative", "mixed", "largest" or "single-image"
     of_class : class, optional
-        Rank only the words that this class tops.
+        Rank only the words that lean to this class.
     rows, patches : int
         The most ranked words, and the most patches of each, to show.
     """

@@ -13,7 +13,7 @@ from bowlab.features.packed import Descriptors, rows_of
 from bowlab.runtime.parallel import blocks, compiled, map_blocks, map_jobs, threads
 
 TILE = 768
-_JOB_PRODUCTS = 2**32  # About a tenth of a second of work.
+_JOB_PRODUCTS = 2**29  # About a hundredth of a second of work, so that cores finish together.
 _RUN = 64  # Distances are screened this many at a time, which vectorises.
 
 

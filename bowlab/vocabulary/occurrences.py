@@ -33,11 +33,21 @@ class Occurrences:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each word. Purity is the top class's share of the word's images."""
-        names, counts = self.features.images.classes, self.class_images
+        """A row for each word. Purity is the top class's share of the word's images.
+
+        The top class has most of those images. Where images have several classes, one common
+        class would top every word, so it is the class that is furthest above chance.
+        """
+        images, counts = self.features.images, self.class_images
+        names = images.classes
         n_images, n_classes = np.diff(self.by_image.indptr), np.diff(counts.indptr)
         top, best = np.full(len(n_images), -1), np.zeros(len(n_images))
-        if counts.nnz:
+        if images.multilabel:
+            seen, chance = counts.toarray(), images.membership.mean(axis=0)
+            excess = (seen - n_images[:, None] * chance) / np.sqrt(chance * (1 - chance) + 1e-12)
+            top = np.where(n_classes > 0, np.where(seen > 0, excess, -np.inf).argmax(axis=1), -1)
+            best = seen[np.arange(len(seen)), top]
+        elif counts.nnz:
             # One maximum finds both the count and its class, the first class winning ties.
             keys = counts.data * len(names) + len(names) - 1 - counts.indices
             keys = np.maximum.reduceat(keys, counts.indptr[:-1][n_classes > 0])
@@ -53,14 +63,23 @@ class Occurrences:
         return pd.DataFrame(columns).rename_axis("word")
 
     def rank(self, by: str = "representative", of_class: object = None) -> np.ndarray:
-        """Words in the order of one of `RANKINGS`, optionally only those that a class tops.
+        """Words in the order of one of `RANKINGS`, optionally only those that lean to a class.
 
         A representative word is in many images of one class and few others: the score is that
         class's images times its purity squared. A mixed word's score is the entropy of its classes.
+        A word leans to a class that has at least as large a share of its images as of all images.
         """
         check_choice("by", by, RANKINGS)
         table, counts = self.table, self.class_images
         n_images, purity = table["images"].to_numpy(), table["purity"].to_numpy()
+        leans = np.ones(len(table), bool)
+        if of_class is not None:
+            images = self.features.images
+            if of_class not in images.classes:
+                raise ValueError(f"There is no class {of_class!r} among these images.")
+            own = images.classes == of_class
+            purity = counts @ own.astype(int) / np.maximum(n_images, 1)
+            leans = purity >= max(images.membership[:, own].mean(), 1e-12)
         if by == "representative":
             score = n_images * purity**3 if counts.nnz else n_images
         elif by == "mixed":
@@ -71,12 +90,7 @@ class Occurrences:
             score = (self.sizes - 1) * (n_images == 1)
         else:
             score = self.sizes
-        wanted = score > 0
-        if of_class is not None:
-            if of_class not in self.features.images.classes:
-                raise ValueError(f"There is no class {of_class!r} among these images.")
-            wanted &= (table["top class"] == of_class).to_numpy()
-        words = np.flatnonzero(wanted)
+        words = np.flatnonzero(leans & (score > 0))
         return words[np.argsort(-score[words], kind="stable")]
 
     def members(self, word: int, *, varied: bool = False) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy import sparse
 from bowlab.classify.metrics import mean_score
 from bowlab.features.features import Features
 from bowlab.models.bag_of_words import BagOfWordsClassifier
-from bowlab.models.explanation import Explanation, explain_histogram
+from bowlab.models.explanation import Explanation, explanations
 from bowlab.vocabulary.histograms import without_words
 
 
@@ -49,5 +49,5 @@ class Judgement:
         """The explanation of `contest`."""
         if self._explained is None or self._explained[0] != (case, label):
             histogram, contest = self.histograms[[case]], self.contest(case, label)
-            self._explained = (case, label), explain_histogram(self.model, histogram, *contest)
+            self._explained = (case, label), next(explanations(self.model, histogram, *contest))
         return self._explained[1]

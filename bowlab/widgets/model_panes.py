@@ -128,13 +128,13 @@ class ShortcutPane(_ModelPane):
         rows = [
             tag(
                 "div",
-                button("switch", word, "Switch off", class_="link", style="float:right"),
+                _switch(word, "Switch off", style="float:right"),
                 Mosaic([self.row(word, weight, 10)]).html("model patch"),
             )
             for word, weight in _positive(leaning(view.model, view.label))[:5].items()
         ]
         off = [
-            tag("span", button("switch", word, word_title(view.fitted, word), class_="link"), " ")
+            tag("span", _switch(word, word_title(view.fitted, word)), " ")
             for word in view.words_off
         ]
         self.panel.show(
@@ -151,6 +151,10 @@ class ShortcutPane(_ModelPane):
             return note(_NO_VALIDATION)
         before = "" if now is first else f" (at first {first.score:.1%})"
         return tag("div", f"Validation score: {now.score:.1%}{before}", class_="heading score")
+
+
+def _switch(word: int, text: str, style: str | None = None) -> Html:
+    return button("switch", word, text, class_="link", data_meanwhile="Training…", style=style)
 
 
 def _positive(weights: pd.Series) -> pd.Series:

@@ -15,10 +15,11 @@ function render({ model, el }) {
   el.addEventListener("click", (event) => {
     const target = event.target.closest("[data-action]");
     if (!target) return;
-    const { action, value } = target.dataset;
+    const { action, value, meanwhile } = target.dataset;
     const box = target.getBoundingClientRect();
     const place = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
     model.send({ action, value: value ?? place });
+    if (meanwhile) target.textContent = meanwhile;
   });
   el.addEventListener("keydown", (event) => {
     if (event.target.dataset.action !== "spot" || !STEPS[event.key]) return;

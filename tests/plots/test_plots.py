@@ -89,8 +89,10 @@ def test_a_report_replaces_its_sections_and_keeps_other_text(tmp_path):
         (frame := pd.DataFrame({"Words": [value]})).attrs["protocol"] = "a test"
         return frame
 
-    page = write_report([("Sizes", table(1000)), ("Fig. 1", bar_plot(table(1), "n"))], tmp_path)
+    page = write_report(
+        [("Sizes", table(1000)), ("Fig. 1", bar_plot(table(1), "n"))], tmp_path / "results.md"
+    )
     page.write_text(page.read_text() + "My own remark.\n")
-    text = write_report([("Sizes", table(2000))], tmp_path).read_text()
+    text = write_report([("Sizes", table(2000))], tmp_path / "results.md").read_text()
     assert ("| 2,000 |" in text, "1,000" in text, "My own remark." in text) == (True, False, True)
     assert (tmp_path / "figures/fig-1.png").exists()

@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import entropy
@@ -46,8 +47,18 @@ def test_table_and_rankings_by_hand():
     found = vocabulary.occurrences
     firsts = [found.rank(by)[0] for by in ("representative", "mixed", "largest", "single-image")]
     assert firsts == [0, 1, 2, 2]
-    assert found.rank("largest", "b").tolist() == [2]
+    assert found.rank("largest", "b").tolist() == [2, 1]
+    assert found.rank("largest", "a").tolist() == [0]
     assert found.members(0).tolist() == [1, 0, 2]
+
+
+def test_a_common_class_does_not_hide_a_rare_one():
+    labels = pd.DataFrame({"person": [1, 1, 1, 1, 1, -1], "cow": [1, 1, -1, -1, -1, -1]})
+    features = features_of(np.zeros((6, 1)), labels=labels)
+    vocabulary = Vocabulary.from_clusters(features, np.array([0, 0, 0, 1, 1, 2]))
+    assert vocabulary.table()["top class"].tolist() == ["cow", "person", np.nan]
+    assert vocabulary.table()["purity"].tolist() == [2 / 3, 1, 0]
+    assert vocabulary.occurrences.rank(of_class="cow").tolist() == [0]
 
 
 def test_kmeans_ends_with_each_centre_at_its_points_mean():
