@@ -27,6 +27,8 @@ from bowlab.widgets.panel import View
 from bowlab.widgets.selection import Scene, Selection
 from bowlab.widgets.word_panes import HistoryPane, RankingPane, WordPane
 
+_ALL = object()  # A menu whose value is None shows as blank.
+
 
 def explore(subject: object, validation: Images | None = None, **selection: Any) -> "Explorer":
     """Open linked views of a vocabulary, a fitted `…Words` algorithm or a fitted classifier.
@@ -97,7 +99,7 @@ class Explorer(Selection, View):
         self.tab = ipywidgets.ToggleButtons(options=list(self.tabs), style={"button_width": "auto"})
         self.tab.observe(lambda _: self.changed(), "value")
         classes = [(str(name), name) for name in self.features.images.classes.tolist()]
-        menu = ipywidgets.Dropdown(options=[("All classes", None), *classes], tooltip="Class")
+        menu = ipywidgets.Dropdown(options=[("All classes", _ALL), *classes], tooltip="Class")
         menu.layout = {
             "width": "130px",
             "margin": "2px 2px 2px auto",
@@ -174,7 +176,7 @@ class Explorer(Selection, View):
         self._drawing = True  # Controls that are set to match are not new gestures.
         try:
             with self.showing_errors():
-                self.class_menu.value = self.of_class
+                self.class_menu.value = _ALL if self.of_class is None else self.of_class
                 for name, pane in self.tabs.items():
                     pane.widget.layout.display = None if name == self.tab.value else "none"
                 for pane in (*self.always[:-2], self.tabs[self.tab.value], *self.always[-2:]):
@@ -196,6 +198,8 @@ class Explorer(Selection, View):
                     self.patch = value
                 case "words":
                     self.words = list(value)
+                case "of_class":
+                    self.of_class = None if value is _ALL else value
                 case "cell":
                     self.cell = tuple(json.loads(value))
                 case "switch":

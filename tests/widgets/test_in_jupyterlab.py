@@ -51,6 +51,7 @@ class TestExplorer:
 
     def test_it_opens_at_the_fitted_threshold_with_names_as_text(self, lab, page):
         expect(page.locator(".rankings .legend")).to_contain_text("■ $a_b$ ■ <b>x</b>")
+        expect(page.locator("select:has(option[value=owl])")).to_have_value("All classes")
         expect(page.locator("[class^=still-]")).to_be_hidden()
         assert lab.python("view.vocabulary is model.vocabulary_")
 
