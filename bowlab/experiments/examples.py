@@ -16,8 +16,8 @@ def score_clusterings(clusterings: dict[str, str]) -> pd.DataFrame:
 
     Each item is a descriptor: its letter is the class, the rest its image. Bars part clusters.
 
-    >>> score_clusterings({"tidy": "a1 a2 | b1"}).iloc[0].tolist()
-    ['a1 a2 | b1', 5.0, 1.0, 1.0]
+    >>> score_clusterings({"tidy": "a1 a2 | b1"}).to_numpy().tolist()
+    [['a1 a2 | b1', 5.0, 1.0, 1.0]]
     """
     rows = {}
     for name, text in clusterings.items():
