@@ -19,7 +19,7 @@ def examples(page):
     return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, toys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for path, label in zip(toys.paths[:56], toys.labels, strict=False):

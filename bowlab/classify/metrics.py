@@ -1,5 +1,7 @@
 """Mean class accuracy, and VOC 2007's average precision."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -12,6 +14,7 @@ def mean_class_accuracy(truth: ArrayLike, predicted: ArrayLike) -> float:
 
 def confusion(truth: ArrayLike, predicted: ArrayLike) -> pd.DataFrame:
     """Counts of images, with a row for each true class and a column for each predicted one."""
+    _check_comparable(truth, predicted)
     classes = np.union1d(truth, predicted)
     counts = pd.crosstab(np.asarray(truth), np.asarray(predicted))
     counts = counts.reindex(index=classes, columns=classes, fill_value=0)
@@ -39,7 +42,12 @@ def average_precision(truth: ArrayLike, scores: ArrayLike) -> float:
     >>> round(average_precision([1, -1, 1, 0], [0.9, 0.8, 0.7, 1.0]), 4)
     0.8485
     """
-    return float(_weighted_ap(truth, scores, np.ones((1, np.size(truth)), int))[0])
+    value = float(_weighted_ap(truth, scores, np.ones((1, np.size(truth)), int))[0])
+    if np.min(truth) == 0:
+        warnings.warn(
+            "0 means difficult, so this truth has no negatives. Mark them -1.", stacklevel=2
+        )
+    return value
 
 
 def class_scores(truth: ArrayLike, output: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -50,6 +58,7 @@ def class_scores(truth: ArrayLike, output: np.ndarray, counts: np.ndarray) -> np
     """
     truth = np.asarray(truth)
     if truth.ndim == 1:
+        _check_comparable(truth, output)
         members = truth[:, None] == np.unique(truth)
         right = members & (truth == output)[:, None]
         return (counts @ right.astype(float)) / (counts @ members.astype(float))
@@ -63,6 +72,12 @@ def class_scores(truth: ArrayLike, output: np.ndarray, counts: np.ndarray) -> np
 def mean_score(truth: ArrayLike, output: np.ndarray) -> float:
     """Mean class accuracy, or mean average precision over the classes that occur."""
     return float(np.nanmean(class_scores(truth, output, np.ones((1, len(output)), int))))
+
+
+def _check_comparable(truth: ArrayLike, predicted: ArrayLike) -> None:
+    a, b = np.ravel(truth)[:1].tolist(), np.ravel(predicted)[:1].tolist()
+    if len({isinstance(label, str) for label in a + b}) > 1:
+        raise ValueError(f"Classes such as {a[0]!r} and {b[0]!r} never match. Use text or numbers.")
 
 
 def _weighted_ap(truth: ArrayLike, scores: ArrayLike, counts: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 import sklearn
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import SVC
 
 from bowlab.classify.kernels import (
@@ -23,7 +23,8 @@ from bowlab.classify.kernels import (
     intersection_kernel,
     squared_distances,
 )
-from bowlab.classify.metrics import average_precision, mean_class_accuracy
+from bowlab.classify.metrics import average_precision, mean_class_accuracy, mean_score
+from bowlab.datasets.image_set import checked_labels
 from bowlab.runtime.archive import Saveable
 from bowlab.runtime.checks import check_choice, check_count, check_range
 from bowlab.runtime.parallel import blocks, map_jobs
@@ -33,7 +34,7 @@ C_GRID = (0.3, 1.0, 3.0, 10.0, 100.0)
 _RBF_WIDTHS = (0.5, 1.0, 2.0, 4.0)  # In units of the mean training distance.
 
 
-class KernelSVM(BaseEstimator, Saveable):
+class KernelSVM(ClassifierMixin, BaseEstimator, Saveable):
     """One-vs-one SVMs for a list of classes, or one SVM a class for a table of 1, -1 and 0.
 
     Parameters
@@ -64,7 +65,7 @@ class KernelSVM(BaseEstimator, Saveable):
         """Raise now whatever error these settings and labels would raise in `fit`."""
         check_choice("kernel", self.kernel, KERNELS)
         check_count("folds", self.folds, 2)
-        for C in np.atleast_1d(self.C):
+        for C in np.atleast_1d(self.C).tolist() or [self.C]:
             check_range("C", C, 1e-12)
         if np.ndim(y) == 1 and len(np.unique(y)) < 2:
             raise ValueError("A classifier needs at least two classes. Add images of another.")
@@ -72,7 +73,8 @@ class KernelSVM(BaseEstimator, Saveable):
     def fit(self, histograms: Histograms, y: ArrayLike) -> Self:
         """Tune and train on (n, bins) histograms."""
         self.check(y)
-        pairwise, targets = KERNELS[self.kernel](histograms), self._targets(y)
+        pairwise = KERNELS[self.kernel](histograms)
+        targets = self._targets(checked_labels(y, len(pairwise)))
         mean = pairwise.sum() / max(pairwise.size - len(pairwise), 1) or 1.0
         widths = {"intersection": [0.0], "chi2": [mean], "rbf": [w * mean for w in _RBF_WIDTHS]}
         tune = functools.partial(self._tune, pairwise=pairwise, widths=widths[self.kernel])
@@ -169,6 +171,11 @@ class KernelSVM(BaseEstimator, Saveable):
     def output(self, histograms: Histograms) -> np.ndarray:
         """What `mean_score` judges: predicted classes, or scores where images have several."""
         return (self.decision_function if self.multilabel_ else self.predict)(histograms)
+
+    def score(self, histograms: Histograms, y: ArrayLike) -> float:
+        """Mean class accuracy; or, after training on a table, mean average precision."""
+        output = self.output(histograms)
+        return mean_score(checked_labels(y, len(output)), output)
 
 
 def _gram(pairwise: np.ndarray, sigma: float) -> np.ndarray:

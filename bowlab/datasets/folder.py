@@ -7,14 +7,12 @@ from pathlib import Path
 from PIL import Image
 
 from bowlab.datasets.image_set import ImageSet
-from bowlab.datasets.pixels import FORMATS, is_picture, read_picture
+from bowlab.datasets.pixels import FORMATS, UNSUPPORTED, is_picture, read_picture
 from bowlab.runtime.files import PathLike
 from bowlab.runtime.parallel import map_jobs
 
-# Pictures that Pillow cannot read are listed too, so that reading names them instead of their
-# being left out in silence.
-_OTHER_PICTURES = {".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".psd", ".svg"}
 _SYSTEM_NAMES = {"__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir"}
+_SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "test", "testing"}
 
 
 def load_folder(
@@ -53,12 +51,23 @@ def load_folder(
             "all). Move such images into a class, or name the folders to load with classes=."
         )
     labels = None if loose else [_composed(file.relative_to(root).parts[0]) for file in files]
+    used = {root / file.relative_to(root).parts[0] for file in files}
+    nested = all(len(file.relative_to(root).parts) > 2 for file in files)
+    if classes is None and nested and {top.name.lower() for top in used} <= _SPLIT_NAMES:
+        raise ValueError(
+            f"{root} holds the parts of a split, not classes. Load each, such as {min(used)}. "
+            "If these folders are the classes, name them with classes=."
+        )
+    for top in [top for top in tops if top not in used and top not in skipped]:
+        if classes is not None:
+            raise ValueError(f"There are no readable images in {top}.")
+        skipped[top] = "folder with no images"
     reasons = {file.relative_to(root).as_posix(): reason for file, reason in skipped.items()}
     return ImageSet(files, labels, name=root.name, skipped=reasons)
 
 
 def _class_folders(root: Path, classes: Iterable[str]) -> list[Path]:
-    wanted = {_composed(name) for name in ([classes] if isinstance(classes, str) else classes)}
+    wanted = {_composed(str(name)) for name in ([classes] if isinstance(classes, str) else classes)}
     folders = {_composed(entry.name): entry for entry in _entries(root) if entry.is_dir()}
     if missing := sorted(wanted - set(folders)):
         raise ValueError(f"{root} has no folder for {missing}. It has {list(folders)}.")
@@ -75,8 +84,8 @@ def _walk(entries: list[Path], above: tuple[Path, ...], skipped: dict[Path, str]
             skipped[entry] = "link to a folder above it"
         elif entry.is_dir():
             yield from _walk(_entries(entry), (*above, entry.resolve()), skipped)
-        elif formats.get(suffix) in FORMATS or suffix in _OTHER_PICTURES or is_picture(entry):
-            yield entry
+        elif formats.get(suffix) in FORMATS or suffix in UNSUPPORTED or is_picture(entry):
+            yield entry  # Even if it cannot be read, so that reading names it.
         else:
             skipped[entry] = "not an image"
 

@@ -40,13 +40,15 @@ class ImageSet(Saveable):
         parts: list[list[tuple[str, float, float, float]]] | None = None,
         skipped: dict[str, str] | None = None,
     ) -> None:
-        if isinstance(paths, str | Path):
-            raise TypeError("Give a list of images, not one path. For a folder, use load_folder.")
+        if isinstance(paths, str | Path) or _is_one_picture(paths):
+            raise TypeError(
+                "Give a list of images, even for one: [image]. For a folder, use load_folder."
+            )
         self.paths: list[Source] = [
             path if isinstance(path, np.ndarray) else Path(path).expanduser().absolute()
             for path in paths
         ]
-        self.labels: Any = None if labels is None else _checked_labels(labels, len(self.paths))
+        self.labels: Any = None if labels is None else checked_labels(labels, len(self.paths))
         self.name = name
         self.parts = parts
         self.skipped = skipped or {}
@@ -60,13 +62,21 @@ class ImageSet(Saveable):
     def __getitem__(self, index: Any) -> "ImageSet":
         """The images chosen by a number, a slice, a list of numbers or a mask."""
         chosen = np.atleast_1d(np.arange(len(self))[index])
-        return ImageSet(
+        subset = ImageSet(
             [self.paths[i] for i in chosen],
-            None if self.labels is None else self.labels.take(chosen, axis=0),
             name=self.name,
             parts=None if self.parts is None else [self.parts[i] for i in chosen],
             skipped=self.skipped,
         )
+        if self.labels is not None:  # Not read again: a part of a table may have no -1 in it.
+            labels = self.labels.take(chosen, axis=0)
+            subset.labels = labels.reset_index(drop=True) if self.multilabel else labels
+        return subset
+
+    @property
+    def shape(self) -> tuple[int]:
+        """With this, scikit-learn's splitters index the set as they would an array."""
+        return (len(self),)
 
     @property
     def multilabel(self) -> bool:
@@ -154,7 +164,14 @@ class ImageSet(Saveable):
         return pd.DataFrame(rows, columns=["image", "part", "x", "y", "radius"])
 
 
-def _checked_labels(labels: ArrayLike, n_images: int) -> np.ndarray | pd.DataFrame:
+def _is_one_picture(value: object) -> bool:
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
+        return False
+    return value.ndim == 2 or value.shape[2:] in [(1,), (3,), (4,)]
+
+
+def checked_labels(labels: ArrayLike, n_images: int) -> np.ndarray | pd.DataFrame:
+    """An array of classes, or a table of 1, -1 and 0."""
     array = np.asarray(labels)
     if array.ndim not in (1, 2) or len(array) != n_images:
         raise ValueError(f"{n_images} images need {n_images} labels, not shape {array.shape}.")
@@ -165,6 +182,6 @@ def _checked_labels(labels: ArrayLike, n_images: int) -> np.ndarray | pd.DataFra
         truth = array if (array == -1).any() or not (array == 0).any() else 2 * (array == 1) - 1
         return pd.DataFrame(truth.astype(np.int8), columns=getattr(labels, "columns", None))
     array = array.ravel()
-    if pd.isna(array).any():
-        raise ValueError(f"Image {pd.isna(array).argmax()} has no label. Label it or remove it.")
+    if (missing := pd.isna(np.asarray(labels, object).ravel())).any():
+        raise ValueError(f"Image {missing.argmax()} has no label. Label it or remove it.")
     return np.array(array.tolist()) if array.dtype == object else array

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ Source = Path | np.ndarray
 
 MAX_SIDE = 640
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000")
+_RAW = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"}
+UNSUPPORTED = {".heic", ".heif", ".jxl", ".psd", ".svg", *_RAW}
 
 
 class Picture(NamedTuple):
@@ -43,13 +46,18 @@ def read_picture(source: Source) -> Picture:
     """Decode an image file, or take an (h, w), (h, w, 3) or (h, w, 4) array."""
     if isinstance(source, np.ndarray):
         return _as_picture(Image.fromarray(_as_bytes(source)))
+    suffix = source.suffix.lower()
     with source.open("rb") as file:
         try:
-            image = Image.open(file, formats=FORMATS)
-            ImageOps.exif_transpose(image, in_place=True)
+            # Most raw files are TIFFs, in which Pillow would find only the thumbnail.
+            image = Image.open(file, formats=[] if suffix in _RAW else FORMATS)
+            image.load()
+            with suppress(SyntaxError):  # Viewers show a picture with broken EXIF as it is stored.
+                ImageOps.exif_transpose(image, in_place=True)
             return _as_picture(image)
         except Image.UnidentifiedImageError as error:
-            cause = "is damaged, or in a format that cannot be read. Save it as JPEG or PNG"
+            cause = "is in" if suffix in UNSUPPORTED else "is damaged, or in"
+            cause += " a format that cannot be read. Save it as JPEG or PNG"
             cause = cause if source.stat().st_size else "is empty. Copy it again"
             raise ValueError(f"{source} {cause}, or remove it.") from error
         except Image.DecompressionBombError as error:
@@ -81,9 +89,7 @@ def content_digest(source: Source) -> str:
 def _as_picture(image: Image.Image) -> Picture:
     full_size = image.size
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255.
-        # Pillow widens a 16-bit PGM to 32 bits.
-        pixels = np.asarray(image, np.uint16 if image.format == "PPM" else None)
-        image = Image.fromarray(_as_bytes(pixels))
+        image = Image.fromarray(_as_bytes(np.asarray(image)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", full_size, "white"), image.convert("RGBA"))
     if image.mode != "RGB":
@@ -100,7 +106,9 @@ def _as_bytes(array: np.ndarray) -> np.ndarray:
     array = array[..., 0] if array.shape[2:] == (1,) else array
     if array.dtype == np.uint8:
         return array
-    white = 1 if array.dtype.kind in "fb" else 65535 if array.dtype.name == "uint16" else 255
+    # Cameras and microscopes put 10, 12 or 14 bits in 16, so white is the least that fits.
+    depth = next((bits for bits in (8, 10, 12, 14) if array.max() < 2**bits), 16)
+    white = 1 if array.dtype.kind in "fb" else 2**depth - 1
     if not (array.min() >= -1e-3 and array.max() <= white + 1e-3):
         raise ValueError(
             f"{array.dtype.name} pixels must lie between 0 and {white}, and these span "

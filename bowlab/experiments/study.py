@@ -13,7 +13,7 @@ from bowlab.classify.intervals import bootstrap_scores
 from bowlab.classify.metrics import class_scores
 from bowlab.classify.svm import KernelSVM
 from bowlab.experiments.results import Results
-from bowlab.features.features import Features
+from bowlab.features.features import Features, check_same_extractor
 from bowlab.runtime.cache import Arrays, cached, code_fingerprint, fingerprint
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.parallel import map_jobs
@@ -104,8 +104,11 @@ class Study:
     def __init__(
         self, features: Features, test: Features | None = None, *, splits: int = 1
     ) -> None:
+        if not isinstance(features, Features) or not isinstance(test, Features | None):
+            raise TypeError("Give Features, such as HessianLaplace().extract(images).")
         features.images.require_labels("A study")
         if test is not None:
+            check_same_extractor(features.extractor, test.extractor)
             test.images.require_labels("A test set")
             if not np.array_equal(features.images.classes, test.images.classes):
                 raise ValueError("The training and test images need the same classes.")

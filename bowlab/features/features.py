@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.packed import Descriptors, PackedDescriptors, rows_of
 from bowlab.runtime.archive import Saveable
+from bowlab.runtime.checks import check_count
 from bowlab.runtime.parallel import map_blocks
 
 
@@ -44,6 +45,8 @@ class Features(Saveable):
         image_sizes: np.ndarray | None = None,
         extractor: Any = None,
     ) -> None:
+        if not isinstance(images, ImageSet):
+            raise TypeError("Features need an ImageSet, such as ImageSet(paths, labels).")
         self.images = images
         self.descriptors = checked_descriptors(descriptors)
         n = len(self.descriptors)
@@ -57,7 +60,7 @@ class Features(Saveable):
         self.positions = _column("positions", positions, (n, 2), np.float32)
         self.scales = _column("scales", scales, (n,), np.float32)
         self.angles = _column("angles", angles, (n,), np.float32)
-        self.image_sizes = image_sizes
+        self.image_sizes = None if image_sizes is None else np.asarray(image_sizes)
         self.extractor = extractor
 
     def __len__(self) -> int:
@@ -112,7 +115,7 @@ class Features(Saveable):
 
     def sample_rows(self, size: int | None, seed: int | None = 0) -> np.ndarray:
         """At most `size` row numbers, ascending, drawn at random and evenly from every image."""
-        if size is None or size >= len(self):
+        if size is None or check_count("A number of descriptors", size) >= len(self):
             return np.arange(len(self))
         rng = np.random.default_rng(seed)
         counts = np.bincount(self.image_index)
@@ -129,6 +132,15 @@ class Features(Saveable):
         """The features of `sample_rows`."""
         return (
             self if size is None or size >= len(self) else self.take(self.sample_rows(size, seed))
+        )
+
+
+def check_same_extractor(first: object, second: object) -> None:
+    """Refuse to mix the descriptors of two extractors, where both are known."""
+    if first is not None and second is not None and repr(first) != repr(second):
+        raise ValueError(
+            f"Descriptors from {second} do not match those from {first}. Use one extractor for "
+            "both, or set the features' `extractor` to None if you know that they are alike."
         )
 
 

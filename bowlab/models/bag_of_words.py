@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
@@ -17,13 +16,13 @@ from bowlab.classify.metrics import mean_score
 from bowlab.classify.svm import C_GRID, KernelSVM
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.extractor import Extractor
-from bowlab.features.features import Features
+from bowlab.features.features import Features, check_same_extractor
 from bowlab.features.hessian_laplace import HessianLaplace
 from bowlab.runtime.archive import Saveable
 from bowlab.runtime.files import PathLike
 from bowlab.vocabulary.cpm import CPMWords
 from bowlab.vocabulary.histograms import without_words
-from bowlab.vocabulary.vocabulary import Vocabulary, Words
+from bowlab.vocabulary.vocabulary import PATCHES_KEPT, Vocabulary, Words
 
 Images = ImageSet | Features | Iterable[PathLike | np.ndarray]
 
@@ -37,9 +36,10 @@ class _BagOfWords(BaseEstimator):
 
     def features(self, X: Images) -> Features:
         """The features of some images, by the extractor that this model was fitted with."""
-        if isinstance(X, Features):
-            return X
         check_is_fitted(self, "extractor_")
+        if isinstance(X, Features):
+            check_same_extractor(self.extractor_, X.extractor)
+            return X
         if self.extractor_ is None:
             raise ValueError(
                 "This model was fitted on Features, and does not know how they were made. "
@@ -48,21 +48,34 @@ class _BagOfWords(BaseEstimator):
         return self.extractor_.extract(X)
 
     def _choose_extractor(self, X: ImageSet | Features) -> Extractor | None:
-        if isinstance(X, Features):
-            return X.extractor or self.extractor
         if self.extractor is not None:
             return clone(self.extractor)
         if not isinstance(self.words, Vocabulary):
-            return HessianLaplace()
-        if self.words.features is None or self.words.features.extractor is None:
+            return X.extractor if isinstance(X, Features) else HessianLaplace()
+        own = getattr(self.words.features, "extractor", None)
+        if isinstance(X, Features):
+            return own or X.extractor
+        if own is None:
             raise ValueError("Give the extractor that this vocabulary was made with.")
-        return self.words.features.extractor
+        return own
 
     def _fit_words(self, X: ImageSet | Features) -> Features:
+        if not (
+            isinstance(self.extractor, Extractor | None)
+            and isinstance(self.words, Words | Vocabulary | None)
+        ):
+            raise TypeError(
+                "Give an extractor and then words, such as extractor=HessianLaplace(), "
+                f"words=KMeansWords(300); not {self.extractor!r} and {self.words!r}."
+            )
         self.extractor_ = self._choose_extractor(X)
         features = self.features(X)
         if isinstance(self.words, Vocabulary):
             self.words_, self.vocabulary_ = None, self.words
+            shown = self.words.features
+            if shown is None or not np.array_equal(shown.images.classes, features.images.classes):
+                # Views explain a model by its own classes, so the words need their patches.
+                self.vocabulary_ = self.words.on(features.sample(PATCHES_KEPT))
         else:
             self.words_ = clone(CPMWords() if self.words is None else self.words).fit(features)
             self.vocabulary_ = self.words_.vocabulary_
@@ -160,11 +173,14 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords, Saveable):
         self.svm_ = svm.fit(self.histograms_, images.labels)
         return self
 
-    def without(self, words: Iterable[int]) -> Self:
-        """A copy whose SVM is trained again, with the same C, as if these words did not occur."""
+    def without(self, words: Iterable[int], *, instead: bool = False) -> Self:
+        """A copy whose SVM is trained again, with the same C, as if these words did not occur.
+
+        Words that are off already stay off, unless these are to be off `instead`.
+        """
         check_is_fitted(self, "svm_")
         model = copy.copy(self)
-        model.words_off_ = sorted({int(word) for word in words})
+        model.words_off_ = sorted({*map(int, words), *([] if instead else self.words_off_)})
         histograms = without_words(self.histograms_, model.words_off_, len(self.vocabulary_))
         model.svm_ = self.svm_.refit(histograms, self.training_images_.labels)
         return model
@@ -196,7 +212,9 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords, Saveable):
             raise ValueError(
                 "Score with labels of the kind that was trained on: a list or a table."
             )
-        return pd.DataFrame(images.labels)[self.classes_] if images.multilabel else images.labels
+        if images.multilabel and not {*self.classes_} <= {*images.classes}:
+            raise ValueError(f"The table needs a column for each of {self.classes_.tolist()}.")
+        return images.labels[self.classes_] if images.multilabel else images.labels
 
 
 def _labelled(X: Images, y: ArrayLike | None) -> ImageSet | Features:

@@ -102,6 +102,8 @@ def _machine(
     svm, own = model.svm_, _place(model, label)
     mix = np.zeros(len(svm.intercepts_))
     if svm.multilabel_:
+        if versus is not None:
+            raise ValueError("Where images have several classes, no class has a rival to name.")
         mix[own] = 1
     else:
         k = len(model.classes_)

@@ -22,6 +22,10 @@ def picture_of(images: ImageSet, index: int) -> Picture:
     source = images.paths[index]
     if isinstance(source, np.ndarray):
         return read_picture(source)
+    if not source.exists():
+        raise FileNotFoundError(
+            f"{source} is gone. Put the images back there to see their patches."
+        )
     status = source.stat()
     return _recent_picture(source, status.st_mtime_ns, status.st_size)
 

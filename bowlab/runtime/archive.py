@@ -26,7 +26,9 @@ class Saveable:
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        Saveable.kinds.setdefault(cls.__name__, cls)
+        # A notebook cell that is run again defines its class anew; bowlab's own names are kept.
+        if not Saveable.kinds.get(cls.__name__, object).__module__.startswith("bowlab."):
+            Saveable.kinds[cls.__name__] = cls
 
     def save(self, path: PathLike) -> None:
         """Write this to one .npz file, named exactly `path`. `bowlab.load` reads it back."""
@@ -66,7 +68,7 @@ class _Writer:
                 return {"table": self.encode(value.to_dict("list"))}
             case sparse.csr_array():
                 return {"csr": self.encode([value.data, value.indices, value.indptr, value.shape])}
-            case Saveable() if Saveable.kinds[type(value).__name__] is type(value):
+            case Saveable() if Saveable.kinds[type(value).__name__].__module__ == value.__module__:
                 return {"object": self._number(value)}
         raise TypeError(f"A {type(value).__name__} cannot be saved in a bowlab file.")
 
@@ -126,7 +128,10 @@ def _rebuild(arrays: np.lib.npyio.NpzFile) -> Any:
 
     for entry in json.loads(arrays["objects"].tobytes()):
         if entry["kind"] not in Saveable.kinds:
-            raise LookupError(f"it holds a {entry['kind']}, which may need a newer bowlab")
+            raise TypeError(
+                f"This file holds a {entry['kind']}. If that class is your own, import it first. "
+                "Otherwise upgrade bowlab."
+            )
         arguments = {name: decode(value) for name, value in entry["arguments"].items()}
         rebuilt = Saveable.kinds[entry["kind"]](**arguments)
         vars(rebuilt).update({name: decode(value) for name, value in entry["fitted"].items()})

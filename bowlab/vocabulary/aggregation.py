@@ -52,7 +52,7 @@ def aggregate(
 
     Examples
     --------
-    >>> aggregate([[0, 0, 0], [0, 0, 0], [0, 0, 1], [1, 1, 1], [1, 1, 1]]).tolist()
+    >>> aggregate([[0, 0, 0], [0, 0, 0], [0, 0, 1], [1, 1, 2], [1, 1, 2]]).tolist()
     [0, 0, 0, 1, 1]
     """
     check_choice("method", method, METHODS)

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy.signal import find_peaks
+from sklearn.utils.validation import check_is_fitted
 
 from bowlab.features.features import Features
 from bowlab.runtime.cache import cached, code_fingerprint, fingerprint
-from bowlab.runtime.checks import check_count, check_range
+from bowlab.runtime.checks import check_range
 from bowlab.vocabulary.dendrogram import Dendrogram
 from bowlab.vocabulary.precision import precision_curve
 from bowlab.vocabulary.rnn import rnn_linkage
@@ -58,8 +59,6 @@ class CPMWords(Words):
             features.images.require_labels("CPMWords, unless given a threshold,", single=True)
         else:
             check_range("threshold", self.threshold)
-        if self.max_descriptors is not None:
-            check_count("max_descriptors", self.max_descriptors)
         sample = features.sample(self.max_descriptors, self.random_state)
         if len(sample) < len(features):
             warnings.warn(
@@ -103,6 +102,7 @@ class CPMWords(Words):
 
     def cut(self, threshold: float) -> Vocabulary:
         """The vocabulary at another threshold, with no new clustering."""
+        check_is_fitted(self, "linkage_")
         clusters = self.tree.cut(check_range("threshold", threshold))
         return Vocabulary.from_clusters(self.features_, clusters)
 

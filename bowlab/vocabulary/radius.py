@@ -8,12 +8,13 @@ densest mode by mean shift, claim all that lie within the radius, and repeat.
 import warnings
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count, check_range
 from bowlab.runtime.progress import counting
 from bowlab.vocabulary.neighbours import Distances
-from bowlab.vocabulary.vocabulary import Vocabulary, Words, distance_unit
+from bowlab.vocabulary.vocabulary import Vocabulary, Words
 
 _LEFT_OVER = 50  # Outliers that get no word of their own; at most 1% of the descriptors.
 _MAX_SHIFTS = 50
@@ -25,7 +26,8 @@ class RadiusWords(Words):
     Parameters
     ----------
     radius : float, optional
-        The paper's r, a Euclidean distance. By default 0.8, scaled to suit the descriptor.
+        The paper's r, a Euclidean distance. By default the distance within which 1% of the
+        pairs of descriptors lie, which is about 0.8 for Hessian-Laplace SIFT.
     n_draws : int
         The paper's N: how many descriptors are drawn to find each mode.
     max_words : int
@@ -53,14 +55,17 @@ class RadiusWords(Words):
         sample = features.sample(self.max_descriptors, self.random_state)
         centres = radius_centres(
             np.asarray(sample.descriptors),
-            check_range(
-                "radius", 0.8 * distance_unit(sample) if self.radius is None else self.radius
-            ),
+            _near_distance(sample) if self.radius is None else check_range("radius", self.radius),
             int(check_range("n_draws", check_count("n_draws", self.n_draws), 1, 20_000)),
             check_count("max_words", self.max_words),
             np.random.default_rng(self.random_state),
         )
         return Vocabulary(centres, features=sample)
+
+
+def _near_distance(features: Features) -> float:
+    distances = pdist(features.descriptors[features.sample_rows(1500)])
+    return float(np.quantile(distances[distances > 0], 0.01)) if distances.any() else 0.0
 
 
 def radius_centres(

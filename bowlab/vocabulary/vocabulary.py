@@ -20,6 +20,8 @@ from bowlab.vocabulary.histograms import word_histograms
 from bowlab.vocabulary.neighbours import nearest_centres
 from bowlab.vocabulary.occurrences import Occurrences
 
+PATCHES_KEPT = 200_000  # Enough for mosaics, where there are millions.
+
 
 class Vocabulary(Saveable):
     """Visual words. A descriptor's word is that of its nearest centre.

@@ -11,9 +11,7 @@ from bowlab.runtime.progress import progress
 from bowlab.vocabulary.aggregation import METHODS, aggregate
 from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.pruning import without_small_clusters
-from bowlab.vocabulary.vocabulary import Vocabulary, Words
-
-_PATCHES_KEPT = 200_000
+from bowlab.vocabulary.vocabulary import PATCHES_KEPT, Vocabulary, Words
 
 
 class AggregatedWords(Words):
@@ -67,8 +65,8 @@ class AggregatedWords(Words):
     def build(self, features: Features) -> Vocabulary:
         self._check()
         algorithms = [KMeansWords(200)] * 3 if self.words is None else self.words
-        if not len(algorithms):
-            raise ValueError("Give at least one base algorithm in `words`.")
+        if isinstance(algorithms, Words) or not len(algorithms):
+            raise ValueError("Give a list of base algorithms in `words`.")
         seeds = np.random.SeedSequence(self.random_state).generate_state(len(algorithms))
         bases = [
             _reseeded(algorithm, int(seed)).fit(features).vocabulary_
@@ -98,7 +96,7 @@ class AggregatedWords(Words):
                 f"The largest cluster has a share of {sizes.max() / len(part):.2g}, below the "
                 "floor. Lower min_share."
             )
-        return without_small_clusters(part, clusters, least, part.sample_rows(_PATCHES_KEPT, seed))
+        return without_small_clusters(part, clusters, least, part.sample_rows(PATCHES_KEPT, seed))
 
     def _check(self) -> None:
         check_choice("method", self.method, METHODS)

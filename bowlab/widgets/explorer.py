@@ -5,7 +5,8 @@ from typing import Any
 
 import ipywidgets
 import numpy as np
-from traitlets import CInt, List, Tuple, observe, validate
+from traitlets import Any as AnyTrait
+from traitlets import CInt, Tuple, observe, validate
 
 from bowlab.classify.metrics import confusion
 from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
@@ -24,7 +25,7 @@ from bowlab.widgets.map_pane import MapPane
 from bowlab.widgets.model_panes import PredictionPane, ShortcutPane
 from bowlab.widgets.pane import Pane
 from bowlab.widgets.panel import View
-from bowlab.widgets.selection import Scene, Selection
+from bowlab.widgets.selection import Numbers, Scene, Selection
 from bowlab.widgets.word_panes import HistoryPane, RankingPane, WordPane
 
 _ALL = object()  # A menu whose value is None shows as blank.
@@ -51,11 +52,13 @@ def explore(subject: object, validation: Images | None = None, **selection: Any)
         - `words`: the selection on the map, to which the rankings are limited.
         - `ranking`, `contrast` and `of_class`: the two rankings and the class filter.
         - `cell` (true and predicted class) and `case` (the number of a validation image).
-        - `words_off`: words to ignore. `model` is the classifier, trained again without them.
+        - `words_off`: words to ignore, numbered as in the classifier's own vocabulary wherever the
+          slider is. `model` is the classifier, trained again without them.
     """
     view = Explorer(subject, validation)
     with view.together():
-        for name, value in selection.items():
+        # A word's number depends on the threshold, so that goes first.
+        for name, value in sorted(selection.items(), key=lambda item: item[0] != "threshold"):
             setattr(view, check_choice("A selection", name, view.trait_names()), value)
     return view
 
@@ -63,9 +66,9 @@ def explore(subject: object, validation: Images | None = None, **selection: Any)
 class Explorer(Selection, View):
     """What `explore` returns."""
 
-    cell = Tuple(default_value=None, allow_none=True)
+    cell = Tuple(AnyTrait(), AnyTrait(), default_value=None, allow_none=True)
     case = CInt(None, allow_none=True)
-    words_off = List(CInt())
+    words_off = Numbers()
 
     def __init__(self, subject: object, validation: Images | None = None) -> None:
         View.__init__(self)
@@ -252,7 +255,7 @@ class Explorer(Selection, View):
         elif words == first.words_off_:
             self.model, self.judgement = first, self.first_judgement
         else:
-            self.model = first.without(words)
+            self.model = first.without(words, instead=True)
             if judged := self.judgement:
                 self.judgement = Judgement(self.model, judged.features, judged.all_histograms)
         return words

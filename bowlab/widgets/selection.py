@@ -45,13 +45,20 @@ class Scene:
         return words
 
 
+class Numbers(List):
+    """A list of whole numbers that can be set from an array or a range too."""
+
+    def validate(self, owner: Any, value: Any) -> list[int]:
+        return [int(number) for number in value]
+
+
 class Selection(HasTraits):
     """The state of an explorer. `bowlab.explore` describes the traits."""
 
     threshold = CFloat(math.nan)
     word = CInt(-1)
     patch = CInt(None, allow_none=True)
-    words = List(CInt())
+    words = Numbers()
     ranking = Enum(list(RANKINGS), "representative")
     contrast = Enum(list(RANKINGS), "mixed")
     of_class = AnyTrait(None)
@@ -96,6 +103,7 @@ class Selection(HasTraits):
 
     def rename(self, name: str) -> None:
         """Name the selected word. The name is saved with the vocabulary; "" removes it."""
+        name = str(name)
         words, fitted_words = self.vocabulary.occurrences.words, self.fitted.occurrences.words
         with self.together():
             old = self.vocabulary.names.pop(self.word, None)

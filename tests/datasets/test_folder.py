@@ -1,4 +1,7 @@
+import shutil
+
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -134,3 +137,23 @@ def test_toys_follow_their_seed_and_know_their_parts(toys, empty_cache):
     centres = [toys.read(row.image).pixels[round(row.y), round(row.x)] for row in hubs.itertuples()]
     assert len(centres) > 10
     assert np.median(centres) < 60
+
+
+def test_empty_classes_and_split_layouts_are_named(toys, tmp_path):
+    for folder in ("train/0", "train/1", "test/0"):
+        (tmp_path / folder).mkdir(parents=True)
+        shutil.copy(toys.paths[0], tmp_path / folder)
+    (tmp_path / "train/2").mkdir()
+    with pytest.raises(ValueError, match="parts of a split"):
+        load_folder(tmp_path)
+    assert load_folder(tmp_path, classes=["test", "train"]).labels.tolist().count("train") == 2
+    assert load_folder(tmp_path / "train").skipped == {"2": "folder with no images"}
+    with pytest.raises(ValueError, match=r"no readable images in .*2"):
+        load_folder(tmp_path / "train", classes=[0, 2])
+
+
+def test_labels_keep_their_meaning(toys):
+    table = pd.DataFrame({"a": [1, 1, -1], "b": [0, 1, 1]})
+    assert toys[:3].with_labels(table)[:2].labels["b"].tolist() == [0, 1]
+    with pytest.raises(ValueError, match="Image 1 has no label"):
+        toys[:3].with_labels(["a", float("nan"), "b"])

@@ -132,3 +132,26 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
 def test_arrays_out_of_range_are_refused():
     with pytest.raises(ValueError, match="between 0 and 1"):
         ImageSet([np.full((9, 9), 200.0)]).read(0)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_fewer_bits_kept_in_sixteen_fill_the_range(bits, grey, tmp_path):
+    eight = np.array(grey)
+    eight[0, 0] = 255
+    Image.fromarray(np.rint(eight / 255 * (2**bits - 1)).astype(np.uint16)).save(tmp_path / "a.tif")
+    np.testing.assert_array_equal(read_picture(tmp_path / "a.tif").pixels[..., 0], eight)
+
+
+def test_broken_exif_is_ignored_and_a_raw_files_thumbnail_is_not_taken(grey, tmp_path):
+    grey.save(tmp_path / "a.png", exif=b"Exif\0\0not a directory")
+    np.testing.assert_array_equal(read_picture(tmp_path / "a.png").pixels[..., 0], grey)
+    grey.save(tmp_path / "a.NEF", "TIFF")
+    with pytest.raises(ValueError, match="is in a format that cannot be read"):
+        read_picture(tmp_path / "a.NEF")
+
+
+@pytest.mark.parametrize("shape", [(20, 30), (20, 30, 3)])
+def test_one_array_is_not_taken_for_a_list_of_rows(shape):
+    with pytest.raises(TypeError, match="even for one"):
+        ImageSet(np.zeros(shape))
+    assert len(ImageSet(np.zeros((5, *shape)))) == 5

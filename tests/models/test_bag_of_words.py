@@ -120,3 +120,38 @@ def test_a_planted_shortcut_is_found_and_switched_off(toys):
     model = BagOfWordsClassifier(bowlab.DoGSIFT(), bowlab.Vocabulary(np.eye(10)), C=10).fit(train)
     assert leaning(model, "bus").index[0] == 0
     assert model.without([0]).score(test) < 0.9 < model.score(test)
+
+
+def test_features_and_labels_that_cannot_match_are_refused(model, halves):
+    test = halves[1].images[::8]
+    with pytest.raises(ValueError, match=r"DoGSIFT\(\) do not match"):
+        model.score(bowlab.DoGSIFT().extract(test))
+    with pytest.raises(ValueError, match="do not match"):
+        BagOfWordsClassifier(bowlab.DenseSIFT()).fit(halves[0])
+    with pytest.raises(ValueError, match="never match"):
+        model.score(test, np.arange(len(test)))
+
+
+def test_splitters_take_an_image_set_as_they_do_its_paths(toys):
+    few, model = toys[:42], BagOfWordsClassifier(words=bowlab.KMeansWords(20), C=3)
+    by_set, by_path = (cross_val_score(model, X, few.labels, cv=2) for X in (few, few.paths))
+    assert by_set.tolist() == by_path.tolist()
+
+
+def test_words_stay_off_unless_others_are_to_be_off_instead(model):
+    assert model.without([1]).without([2]).words_off_ == [1, 2]
+    assert model.without([1]).without([2], instead=True).words_off_ == [2]
+
+
+def test_a_ready_vocabulary_is_shown_with_the_models_classes(cpm, halves):
+    numbered = halves[0].with_labels(halves[0].images.main_class)
+    model = BagOfWordsClassifier(words=cpm.vocabulary_, C=3).fit(numbered)
+    np.testing.assert_array_equal(model.vocabulary_.centres, cpm.vocabulary_.centres)
+    assert set(model.vocabulary_.table()["top class"].dropna()) == set(range(8))
+
+
+def test_the_svm_alone_reads_a_table_of_ones_and_zeros(model):
+    present = model.training_images_.membership
+    svm = bowlab.KernelSVM(C=100).fit(model.histograms_, present.astype(int))
+    np.testing.assert_array_equal(svm.predict(model.histograms_) > 0, present)
+    assert svm.score(model.histograms_, present.astype(int)) == 1

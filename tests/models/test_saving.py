@@ -77,3 +77,16 @@ def test_damaged_and_newer_files_get_clear_errors(tmp_path):
     np.savez(path, format=1, objects=np.array([print], object))
     with pytest.raises(ValueError, match="damaged"):
         load(path)
+
+
+def test_a_class_that_is_defined_again_still_saves(tmp_path):
+    for _ in range(2):
+
+        class Mine(bowlab.KMeansWords):
+            pass
+
+    Mine(7).save(tmp_path / "mine.npz")
+    assert (type(again := load(tmp_path / "mine.npz")), again.n_words) == (Mine, 7)
+    del Mine.kinds["Mine"]
+    with pytest.raises(TypeError, match="import it first"):
+        load(tmp_path / "mine.npz")

@@ -135,3 +135,9 @@ print([joblib.hash((m.vocabulary_.centres, m.decision_function(features))) for m
     assert python(code, BOWLAB_CACHE=str(tmp_path / "a"), **one) == python(
         code, BOWLAB_CACHE=str(tmp_path / "b"), **all_
     )
+
+
+@pytest.mark.parametrize("root", [False, True])
+def test_the_default_radius_suits_the_descriptor(root, toys):
+    features = bowlab.DoGSIFT(root=root).extract(toys[::4])
+    assert 30 < len(RadiusWords(n_draws=300).fit(features).vocabulary_) < len(features) / 3
