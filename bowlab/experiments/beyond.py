@@ -63,7 +63,7 @@ def recipe_table(
                 "Words": f"{results.values('recipe', 'words').mean():,.0f}",
                 "Kernel": recipe.kernel,
                 "Pyramid": recipe.pyramid,
-                "Score, %": describe(results.estimate(scores[-1]), ".1f"),
+                "Score, %": describe(results.estimate(scores[-1]).within(0, 100), ".1f"),
                 "Lead, points": describe(results.estimate(scores[-1] - scores[0]), "+.1f"),
             }
         )

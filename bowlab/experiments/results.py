@@ -24,6 +24,10 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def within(self, least: float, most: float = np.inf) -> "Estimate":
+        """Without the part of the interval that the quantity cannot reach."""
+        return Estimate(*np.clip(self, least, most).tolist())
+
 
 @dataclass(repr=False)
 class Results:
@@ -84,7 +88,7 @@ class Results:
         means = ["words", "precision", "seconds"]
         table = self.trials.groupby(_NAMES, sort=False)[means].mean().reset_index()
         scores = [self.values(m, setting=s, kernel=k) for m, s, k in table[_NAMES].to_numpy()]
-        table[["score", "low", "high"]] = [self.estimate(score) for score in scores]
+        table[["score", "low", "high"]] = [self.estimate(score).within(0, 1) for score in scores]
         if baseline is not None:
             table[["difference", "difference low", "difference high"]] = [
                 self.estimate(score - self.values(baseline, kernel=kernel))
