@@ -31,7 +31,7 @@ def threshold_claims(results: Results, settings: Settings = DEFAULTS) -> pd.Data
             "Our precision has one peak and no other local maximum",
             "one, at t = 0.25",
             f"maxima that stand {NOTABLE_RISE:.0%} clear",
-            estimate(results.values("CPM", "maxima")),
+            estimate(results.values("CPM", "maxima")).within(1),
             ".1f",
             below=1.5,
         ),
@@ -39,7 +39,7 @@ def threshold_claims(results: Results, settings: Settings = DEFAULTS) -> pd.Data
             "The other two measures only fall",
             "monotonic",
             "their largest rise",
-            estimate(results.values("CPM", "older rise")),
+            estimate(results.values("CPM", "older rise")).within(0),
             ".1%",
             below=NOTABLE_RISE,
         ),
@@ -99,7 +99,7 @@ def refinement_claims(results: Results, settings: Settings = DEFAULTS) -> pd.Dat
             "It does so in 80% of the classes",
             "80%",
             "classes whose rate rises",
-            results.estimate((after > before).mean(axis=1)),
+            results.estimate((after > before).mean(axis=1)).within(0, 1),
             ".0%",
             above=0.8 - 1e-9,
         ),
@@ -114,7 +114,9 @@ def kmeans_claims(results: Results, settings: Settings = DEFAULTS) -> pd.DataFra
             "K-means has no precision peak",
             "monotonic",
             "its largest rise as the words get fewer",
-            results.estimate(largest_rise(results.series("K-means", "precision").to_numpy())),
+            results.estimate(
+                largest_rise(results.series("K-means", "precision").to_numpy())
+            ).within(0),
             ".1%",
             below=NOTABLE_RISE,
         )
