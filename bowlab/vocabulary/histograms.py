@@ -42,7 +42,10 @@ def word_histograms(
 def without_words(
     histograms: sparse.csr_array, words: Sequence[int], n_words: int
 ) -> sparse.csr_array:
-    """The histograms with some words' bins emptied. Other bins keep their values."""
+    """The histograms as if some words' patches had never been found.
+
+    Rows sum to 1 again. Otherwise the class that lost most would draw in every doubtful image.
+    """
     if not len(words):
         return histograms
     if not 0 <= min(words) <= max(words) < n_words:
@@ -50,6 +53,7 @@ def without_words(
     kept = histograms.copy()
     kept.data[np.isin(kept.indices % n_words, words)] = 0
     kept.eliminate_zeros()
+    kept.data /= np.repeat(kept.sum(axis=1), np.diff(kept.indptr))
     return kept
 
 

@@ -12,7 +12,6 @@ from sklearn.svm import LinearSVC
 import bowlab
 from bowlab import BagOfWordsClassifier, BagOfWordsTransformer, KMeansWords, explain
 from bowlab.models.explanation import explanations, leaning, patch_contributions
-from bowlab.vocabulary.histograms import without_words
 
 
 def test_toy_accuracy_is_well_above_chance_and_below_perfect(model, halves):
@@ -109,7 +108,8 @@ def test_other_kernels_give_the_fall_without_each_word(kernel, scenes):
     assert not why.exact
     assert why.value == pytest.approx(model.svm_.machine_values(histogram)[0, 2])
     for word, fall in why.contributions.items():
-        without = model.svm_.machine_values(without_words(histogram, [word], 12))[0, 2]
+        emptied = histogram.toarray() * (np.arange(histogram.shape[1]) % 12 != word)
+        without = model.svm_.machine_values(emptied)[0, 2]
         assert fall == pytest.approx(why.value - without, abs=1e-9)
 
 
@@ -136,6 +136,13 @@ def test_splitters_take_an_image_set_as_they_do_its_paths(toys):
     few, model = toys[:42], BagOfWordsClassifier(words=bowlab.KMeansWords(20), C=3)
     by_set, by_path = (cross_val_score(model, X, few.labels, cv=2) for X in (few, few.paths))
     assert by_set.tolist() == by_path.tolist()
+
+
+def test_words_that_are_off_count_as_patches_that_were_never_found(scene_model, scenes):
+    words = scene_model.vocabulary_.quantise(scenes[1])
+    expected = scene_model.histograms(scenes[1].take(np.flatnonzero(words >= 20)))
+    found = scene_model.without(range(20)).histograms(scenes[1])
+    np.testing.assert_allclose(found.toarray(), expected.toarray())
 
 
 def test_words_stay_off_unless_others_are_to_be_off_instead(model):
