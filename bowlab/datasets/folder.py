@@ -50,9 +50,10 @@ def load_folder(
             f"{loose[0]} lies beside the class folders, so its class is unknown ({len(loose)} in "
             "all). Move such images into a class, or name the folders to load with classes=."
         )
-    labels = None if loose else [_composed(file.relative_to(root).parts[0]) for file in files]
-    used = {root / file.relative_to(root).parts[0] for file in files}
-    nested = all(len(file.relative_to(root).parts) > 2 for file in files)
+    routes = [file.relative_to(root).parts for file in files]
+    labels = None if loose else [_composed(route[0]) for route in routes]
+    used = {root / route[0] for route in routes}
+    nested = all(len(route) > 2 for route in routes)
     if classes is None and nested and {top.name.lower() for top in used} <= _SPLIT_NAMES:
         raise ValueError(
             f"{root} holds the parts of a split, not classes. Load each, such as {min(used)}. "

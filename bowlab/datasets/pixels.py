@@ -106,12 +106,13 @@ def _as_bytes(array: np.ndarray) -> np.ndarray:
     array = array[..., 0] if array.shape[2:] == (1,) else array
     if array.dtype == np.uint8:
         return array
+    low, high = array.min(), array.max()
     # Cameras and microscopes put 10, 12 or 14 bits in 16, so white is the least that fits.
-    depth = next((bits for bits in (8, 10, 12, 14) if array.max() < 2**bits), 16)
+    depth = next((bits for bits in (8, 10, 12, 14) if high < 2**bits), 16)
     white = 1 if array.dtype.kind in "fb" else 2**depth - 1
-    if not (array.min() >= -1e-3 and array.max() <= white + 1e-3):
+    if not (low >= -1e-3 and high <= white + 1e-3):
         raise ValueError(
             f"{array.dtype.name} pixels must lie between 0 and {white}, and these span "
-            f"{array.min()} to {array.max()}. Rescale them, or convert them to uint8."
+            f"{low} to {high}. Rescale them, or convert them to uint8."
         )
     return np.rint(array * (255 / white)).astype(np.uint8)

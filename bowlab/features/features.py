@@ -130,9 +130,8 @@ class Features(Saveable):
 
     def sample(self, size: int | None, seed: int | None = 0) -> "Features":
         """The features of `sample_rows`."""
-        return (
-            self if size is None or size >= len(self) else self.take(self.sample_rows(size, seed))
-        )
+        rows = self.sample_rows(size, seed)
+        return self if len(rows) == len(self) else self.take(rows)
 
 
 def check_same_extractor(first: object, second: object) -> None:
