@@ -8,7 +8,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from bowlab.cli import copy_notebooks, main
+from bowlab.cli import main
+from bowlab.cli.lab import copy_notebooks
 
 
 def test_notebooks_are_copied_but_never_over_edits(tmp_path):

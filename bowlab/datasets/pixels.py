@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
+from bowlab.runtime.files import PathLike
+
 Source = Path | np.ndarray
 
 MAX_SIDE = 640
@@ -40,6 +42,14 @@ class Picture(NamedTuple):
     def from_full(self, positions: np.ndarray) -> np.ndarray:
         """The inverse of `to_full`."""
         return (positions + 0.5) / self.zoom - 0.5
+
+
+def as_source(value: PathLike | np.ndarray | Image.Image) -> Source:
+    """An absolute path, or an upright array."""
+    if isinstance(value, Image.Image):
+        image = ImageOps.exif_transpose(value)
+        return np.asarray(image if image.mode[0] in "IF" else image.convert("RGBA"))
+    return value if isinstance(value, np.ndarray) else Path(value).expanduser().absolute()
 
 
 def read_picture(source: Source) -> Picture:

@@ -16,7 +16,6 @@ import joblib
 import numpy as np
 
 from bowlab.runtime.files import DAMAGE, PACKAGE, atomic_write, cache_folder
-from bowlab.runtime.stopwatch import charge, timed
 
 Arrays = dict[str, np.ndarray]
 
@@ -40,10 +39,9 @@ def code_fingerprint(*parts: str) -> str:
 def cached(key: str, compute: Callable[[], Arrays]) -> Arrays:
     """Read the arrays stored under `key`, or compute and store them."""
     if arrays := read_cached(key):
-        charge(float(arrays.pop("cost")))
         return arrays
-    arrays, seconds = timed(compute)
-    write_cached(key, {**arrays, "cost": np.array(seconds)})
+    arrays = compute()
+    write_cached(key, arrays)
     return arrays
 
 

@@ -1,6 +1,8 @@
 """Where bowlab keeps things, and how it writes them."""
 
 import os
+import shlex
+import sys
 import uuid
 import zipfile
 import zlib
@@ -33,6 +35,11 @@ def cache_folder() -> Path:
 
 def _own_folders() -> list[Path]:
     return ([CHECKOUT / "data"] if CHECKOUT else []) + [platformdirs.user_cache_path("bowlab")]
+
+
+def shell_command(words: str) -> str:
+    """A command such as "bowlab fetch voc2007", written so that it works in any terminal."""
+    return f"{shlex.quote(Path(sys.executable).as_posix())} -m {words}"
 
 
 @contextmanager

@@ -11,7 +11,6 @@ import pytest
 
 import bowlab
 from bowlab import HessianLaplace, Vocabulary, cache_size, clear_cache, load
-from bowlab.runtime import stopwatch
 from bowlab.runtime.cache import cached
 from bowlab.runtime.files import PACKAGE
 from tests.helpers import python
@@ -113,17 +112,3 @@ def test_a_changed_algorithm_does_not_meet_old_results(toys, tmp_path, monkeypat
     before, source = float(python(code)), tmp_path / "bowlab/features/hessian_laplace.py"
     source.write_bytes(source.read_bytes() + b"PATCH_RADIUS = 12.0\n")
     assert float(python(code)) == pytest.approx(2 * before)
-
-
-def test_reused_work_is_charged_at_its_first_cost(empty_cache, monkeypatch):
-    now = [0]
-    monkeypatch.setattr(stopwatch.time, "perf_counter", lambda: now[0])
-
-    def slow():
-        now[0] += 7
-        return {"value": np.array(1)}
-
-    shared = stopwatch.once(slow)
-    for work in (lambda: cached("key", slow), shared) * 2:
-        assert stopwatch.timed(work)[1] == pytest.approx(7)
-    assert now == [14]
