@@ -1,38 +1,53 @@
-"""Progress bars that appear only when work takes a noticeable time."""
+"""Progress bars that appear only when work takes a noticeable time, and leave nothing behind.
 
+In a notebook tqdm's own bars will not do. Its widget is saved with the cell, and shows as an error
+after a reload; its text goes to stderr, which JupyterLab paints red. So there the bar is an
+ordinary output, rewritten as the work goes on and emptied at its end.
+"""
+
+import sys
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 Item = TypeVar("Item")
 
 _PATIENCE = 0.5  # Seconds.
 
 
+class _CellBar(tqdm):
+    _output: Any = None
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        from IPython.display import display
+
+        closing = msg == ""
+        content = {} if closing else {"text/plain": str(self)}
+        if self._output is None:
+            self._output = display(content, raw=True, display_id=True)
+        else:
+            self._output.update(content, raw=True)
+        return False  # Or tqdm would write a carriage return to stderr.
+
+
+def progress_bar(title: str, total: int | None, **options: Any) -> tqdm:
+    """A tqdm bar, for a terminal or a notebook."""
+    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+    kind = _CellBar if hasattr(shell, "kernel") else tqdm
+    return kind(desc=title, total=total, leave=False, miniters=1, **options)
+
+
 @contextmanager
 def counting(title: str, total: int | None, *, slow: bool = False) -> Iterator[Callable]:
     """Gives a function that advances a bar. Work known to be `slow` shows it from the start."""
-    # tqdm's own delay would still make widgets for every call, and a notebook never frees them.
-    bar, done, due = None, 0, time.monotonic() + (0 if slow else _PATIENCE)
-
-    def advance(steps: int) -> None:
-        nonlocal bar, done
-        done += steps
-        if bar is not None:
-            bar.update(steps)
-        elif time.monotonic() >= due and threading.current_thread() is threading.main_thread():
-            bar = tqdm(desc=title, total=total, initial=done, leave=False)
-
-    try:
-        advance(0)
-        yield advance
-    finally:
-        if bar is not None:
-            bar.close()
+    if threading.current_thread() is not threading.main_thread():
+        yield lambda steps: None  # A job's progress is shown by the bar of all the jobs.
+        return
+    with progress_bar(title, total, delay=0 if slow else _PATIENCE) as bar:
+        yield lambda steps: bar.update(int(steps))
 
 
 def progress(
