@@ -7,7 +7,8 @@ from pathlib import Path
 from PIL import Image
 
 from bowlab.datasets.image_set import ImageSet
-from bowlab.datasets.pixels import FORMATS, UNSUPPORTED, is_picture, read_picture
+from bowlab.datasets.decoding import FORMATS, UNSUPPORTED, is_picture
+from bowlab.datasets.pixels import read_picture
 from bowlab.runtime.files import PathLike
 from bowlab.runtime.parallel import map_jobs
 

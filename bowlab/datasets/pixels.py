@@ -2,21 +2,34 @@
 
 import hashlib
 import math
-from contextlib import suppress
+import struct
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
+from bowlab.datasets.decoding import RAW, UNSUPPORTED, Stored, decode, orientation
+from bowlab.datasets.tones import as_bytes, without_alpha
 from bowlab.runtime.files import PathLike
 
 Source = Path | np.ndarray
 
 MAX_SIDE = 640
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000")
-_RAW = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"}
-UNSUPPORTED = {".heic", ".heif", ".jxl", ".psd", ".svg", *_RAW}
+_TURNS = {  # What undoes each EXIF orientation.
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+# What the decoders raise, depending on the byte that is damaged.
+_DAMAGE = (
+    *(ArithmeticError, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError),
+    *(ValueError, struct.error),
+)
 
 
 class Picture(NamedTuple):
@@ -47,24 +60,22 @@ class Picture(NamedTuple):
 def as_source(value: PathLike | np.ndarray | Image.Image) -> Source:
     """An absolute path, or an upright array."""
     if isinstance(value, Image.Image):
-        image = ImageOps.exif_transpose(value)
-        return np.asarray(image if image.mode[0] in "IF" else image.convert("RGBA"))
+        value.load()  # Pillow turns a TIFF as it loads, and drops the tag.
+        return _samples(_upright(value, orientation(value)))
     return value if isinstance(value, np.ndarray) else Path(value).expanduser().absolute()
 
 
 def read_picture(source: Source) -> Picture:
     """Decode an image file, or take an (h, w), (h, w, 3) or (h, w, 4) array."""
     if isinstance(source, np.ndarray):
-        return _as_picture(Image.fromarray(_as_bytes(source)))
+        _check_array(source)
+        return _as_picture(source)
     suffix = source.suffix.lower()
     with source.open("rb") as file:
         try:
-            # Most raw files are TIFFs, in which Pillow would find only the thumbnail.
-            image = Image.open(file, formats=[] if suffix in _RAW else FORMATS)
-            image.load()
-            with suppress(SyntaxError):  # Viewers show a picture with broken EXIF as it is stored.
-                ImageOps.exif_transpose(image, in_place=True)
-            return _as_picture(image)
+            if suffix in RAW:  # Most are TIFFs, in which only a thumbnail would be found.
+                raise Image.UnidentifiedImageError
+            return _as_picture(*decode(file))
         except Image.UnidentifiedImageError as error:
             cause = "is in" if suffix in UNSUPPORTED else "is damaged, or in"
             cause += " a format that cannot be read. Save it as JPEG or PNG"
@@ -73,19 +84,8 @@ def read_picture(source: Source) -> Picture:
         except Image.DecompressionBombError as error:
             limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
             raise ValueError(f"{source} has over {limit:,} pixels. Use a smaller copy.") from error
-        except (OSError, SyntaxError, ValueError) as error:
+        except _DAMAGE as error:
             raise ValueError(f"{source} cannot be read: {error}") from error
-
-
-def is_picture(path: Path) -> bool:
-    """Whether a file starts as an image does, whatever its name."""
-    try:
-        Image.open(path, formats=FORMATS).close()
-    except Image.DecompressionBombError:
-        return True
-    except (OSError, ValueError):
-        return False
-    return True
 
 
 def content_digest(source: Source) -> str:
@@ -96,33 +96,50 @@ def content_digest(source: Source) -> str:
     return hashlib.sha1(source.read_bytes()).hexdigest()
 
 
-def _as_picture(image: Image.Image) -> Picture:
-    full_size = image.size
-    if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255.
-        image = Image.fromarray(_as_bytes(np.asarray(image)))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", full_size, "white"), image.convert("RGBA"))
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    if max(full_size) > MAX_SIDE:
-        width, height = (math.ceil(side * MAX_SIDE / max(full_size)) for side in full_size)
-        image = image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=2)
-    return Picture(np.asarray(image), full_size)
-
-
-def _as_bytes(array: np.ndarray) -> np.ndarray:
-    if array.size == 0 or not (array.ndim == 2 or array.shape[2:] in [(1,), (3,), (4,)]):
-        raise ValueError(f"An image is (h, w), (h, w, 3) or (h, w, 4), not shape {array.shape}.")
-    array = array[..., 0] if array.shape[2:] == (1,) else array
-    if array.dtype == np.uint8:
-        return array
-    low, high = array.min(), array.max()
-    # Cameras and microscopes put 10, 12 or 14 bits in 16, so white is the least that fits.
-    depth = next((bits for bits in (8, 10, 12, 14) if high < 2**bits), 16)
-    white = 1 if array.dtype.kind in "fb" else 2**depth - 1
-    if not (low >= -1e-3 and high <= white + 1e-3):
+def _check_array(array: np.ndarray) -> None:
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"An image holds real numbers, not {array.dtype}.")
+    if array.size == 0 or array.ndim < 2 or array.shape[2:] not in [(), (1,), (3,), (4,)]:
         raise ValueError(
-            f"{array.dtype.name} pixels must lie between 0 and {white}, and these span "
-            f"{low} to {high}. Rescale them, or convert them to uint8."
+            f"An image is (h, w), (h, w, 3) or (h, w, 4), not shape {array.shape}. "
+            "Put the bands last, and of many choose three: image[..., [0, 1, 2]]."
         )
-    return np.rint(array * (255 / white)).astype(np.uint8)
+
+
+def _as_picture(stored: Stored, exif_orientation: int = 1) -> Picture:
+    image = stored if isinstance(stored, Image.Image) else _flattened(stored)
+    if image.has_transparency_data or image.mode.startswith(("I", "F")):
+        image = _flattened(_samples(image))
+    width, height = image.size
+    if (longest := max(width, height)) > MAX_SIDE:
+        size = math.ceil(width * MAX_SIDE / longest), math.ceil(height * MAX_SIDE / longest)
+        # A JPEG can be decoded at a half, a quarter or an eighth of its size, far faster.
+        _, box = image.draft(None, (2 * size[0], 2 * size[1])) or (None, None)
+        image = _as_rgb(image).resize(size, Image.Resampling.LANCZOS, box, reducing_gap=2)
+    sideways = exif_orientation in (5, 6, 7, 8)
+    pixels = np.asarray(_upright(_as_rgb(image), exif_orientation))
+    return Picture(pixels, (height, width) if sideways else (width, height))
+
+
+def _flattened(samples: np.ndarray) -> Image.Image:
+    """An opaque 8-bit image, from grey or RGB samples that an alpha band may follow."""
+    samples = np.atleast_3d(samples)
+    if samples.shape[2] in (1, 3):
+        pixels = as_bytes(samples)
+    else:
+        pixels = without_alpha(as_bytes(samples[..., :-1]), as_bytes(samples[..., -1]))
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
+
+def _samples(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255.
+        return np.asarray(image)
+    return np.asarray(image.convert("RGBA") if image.has_transparency_data else _as_rgb(image))
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _upright(image: Image.Image, exif_orientation: int) -> Image.Image:
+    return image.transpose(_TURNS[exif_orientation]) if exif_orientation in _TURNS else image

@@ -3,8 +3,12 @@
 import cv2
 import numpy as np
 
+from bowlab.features.exposure import contrast, noise
 from bowlab.features.extractor import Extractor, keypoint_limit
 from bowlab.features.sift import PATCH_RADIUS, normalise_sift
+
+_CONTRAST_THRESHOLD = 0.04  # OpenCV's, for pixels between 0 and 1.
+_NOISE_PEAK = 1.0  # Noise of deviation s does not reach a response of this × s / σ.
 
 
 class DoGSIFT(Extractor):
@@ -24,11 +28,17 @@ class DoGSIFT(Extractor):
 
     def describe(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         limit = keypoint_limit(self.max_keypoints)
-        sift = cv2.SIFT.create(nfeatures=limit, enable_precise_upscale=True)
-        points, descriptors = sift.detectAndCompute(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), None)
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        threshold = _CONTRAST_THRESHOLD * contrast(grey) / 255
+        sift = cv2.SIFT.create(limit, contrastThreshold=threshold, enable_precise_upscale=True)
+        points, descriptors = sift.detectAndCompute(grey, None)
         if not points:
             return np.empty((0, 4)), np.empty((0, 128), np.float32)
-        # OpenCV's size is 2σ. It returns more points than asked for where responses tie.
-        frames = np.array([(*p.pt, p.size / 2 * PATCH_RADIUS, np.radians(p.angle)) for p in points])
-        order = np.lexsort((*frames.T, [-p.response for p in points]))[:limit]
-        return frames[order], normalise_sift(descriptors[order], self.root, 1.0)  # Already capped.
+        rows = [(*point.pt, point.size / 2, point.angle, point.response) for point in points]
+        x, y, sigma, degrees, response = np.transpose(rows)
+        frames = np.column_stack([x, y, sigma * PATCH_RADIUS, np.radians(degrees)])
+        strongest_first = np.lexsort((*frames.T, -response))
+        above_noise = 255 * response > _NOISE_PEAK * noise(grey) / sigma
+        # OpenCV returns more points than asked for where responses tie.
+        kept = strongest_first[above_noise[strongest_first]][:limit]
+        return frames[kept], normalise_sift(descriptors[kept], self.root, 1.0)  # Already capped.

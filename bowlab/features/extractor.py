@@ -2,6 +2,7 @@
 
 import functools
 import io
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import IO, ClassVar
@@ -65,6 +66,12 @@ class Extractor(BaseEstimator, Saveable, ABC):
                     results.append(result)
             counts = [len(result["frames"]) for result in results]
             descriptors = _read_back(store, last.dtype, (sum(counts), last.shape[1]))
+        if empty := [i for i, count in enumerate(counts) if not count]:
+            warnings.warn(
+                f"{len(empty):,} of {len(images):,} images gave no descriptors, such as "
+                f"{images.title(empty[0])}. They are blank, tiny or without detail.",
+                stacklevel=2,
+            )
         frames = np.concatenate([result["frames"] for result in results])
         return Features(
             images,
@@ -82,8 +89,13 @@ class Extractor(BaseEstimator, Saveable, ABC):
         if not type(self).__module__.startswith("bowlab."):
             return None
         own = type(self).__module__.split(".")[-1]
-        modules = ["extractor", "packed", "scale_space", "sift", own]
-        code = code_fingerprint("datasets/pixels.py", *(f"features/{name}.py" for name in modules))
+        modules = ["exposure", "extractor", "packed", "scale_space", "sift", own]
+        code = code_fingerprint(
+            "datasets/pixels.py",
+            "datasets/tones.py",
+            "datasets/decoding.py",
+            *(f"features/{name}.py" for name in modules),
+        )
         settings = sorted(self.get_params().items())
         return fingerprint(type(self).__name__, settings, code, cv2.__version__, PIL.__version__)
 

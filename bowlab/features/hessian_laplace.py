@@ -9,13 +9,16 @@ place and scale. The thresholds are VLFeat's, for pixels between 0 and 1.
 import cv2
 import numpy as np
 
+from bowlab.features.exposure import contrast, noise
 from bowlab.features.extractor import Extractor, keypoint_limit
 from bowlab.features.scale_space import MARGIN, STEPS, build_octaves, level_scale
 from bowlab.features.sift import PATCH_RADIUS, dominant_angles, normalise_sift, sift_sums
+from bowlab.runtime.checks import check_range
 from bowlab.runtime.parallel import compiled
 
 _EDGE_RATIO = 10.0
 _LAPLACIAN_PEAK = 0.01
+_NOISE_PEAK = 2.2  # Noise of deviation s does not reach a response of (this × s / σ)².
 _SAME_BLOB = 0.5  # Blobs this close, in place and in scale and relative to σ, count as one.
 
 
@@ -49,21 +52,28 @@ class HessianLaplace(Extractor):
         self.peak_threshold = peak_threshold
 
     def describe(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        octaves = build_octaves(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) / np.float32(255))
-        keypoints = find_blobs(octaves, self.peak_threshold, keypoint_limit(self.max_keypoints))
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        unit = contrast(grey)
+        octaves = build_octaves(grey / np.float32(unit))
+        threshold = check_range("peak_threshold", self.peak_threshold)
+        limit = keypoint_limit(self.max_keypoints)
+        keypoints = find_blobs(octaves, threshold, noise(grey) / unit, limit)
         if self.oriented:
             keypoints[:, 3] = dominant_angles(octaves, keypoints)
         descriptors = normalise_sift(sift_sums(octaves, keypoints), self.root)
         return keypoints * [1, 1, PATCH_RADIUS, 1], descriptors
 
 
-def find_blobs(octaves: list[np.ndarray], peak_threshold: float, limit: int) -> np.ndarray:
+def find_blobs(
+    octaves: list[np.ndarray], peak_threshold: float, noise: float, limit: int
+) -> np.ndarray:
     """Up to `limit` upright keypoints as rows of x, y, σ and 0, strongest first."""
     found = [np.empty((0, 4))]
     for octave, stack in enumerate(octaves):
         for level in range(MARGIN, MARGIN + STEPS):
             response = _hessian_response(stack[level], level_scale(level))
-            blobs = _level_blobs(stack, level, response, float(peak_threshold))
+            by_chance = (_NOISE_PEAK * noise / (level_scale(level) * 2**octave)) ** 2
+            blobs = _level_blobs(stack, level, response, max(peak_threshold, by_chance))
             blobs[:, 2] = level_scale(blobs[:, 2])
             blobs[:, :3] *= 2**octave
             found.append(blobs)

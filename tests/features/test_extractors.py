@@ -4,6 +4,7 @@ from importlib.util import find_spec
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import median_filter
 from scipy.spatial.distance import cdist
 
 import bowlab
@@ -36,10 +37,9 @@ def test_a_blob_is_found_at_its_place_and_scale(sigma, sign):
 def test_keypoints_and_descriptors_agree_with_vlfeats(toys):
     found, cosines = [], []
     for index in range(0, len(toys), 14):
-        ours, grey = (
-            HessianLaplace(max_keypoints=None).extract(toys[index]),
-            grey_of(toys, index) / 255,
-        )
+        ours = HessianLaplace(max_keypoints=None).extract(toys[index])
+        # VLFeat's thresholds are absolute, so it is given the image at unit contrast.
+        grey = grey_of(toys, index) / np.ptp(median_filter(grey_of(toys, index), 5, mode="nearest"))
         theirs, sigmas = vlfeat.hessian_laplace(grey, 60)[0], ours.scales / 6
         near = cdist(theirs[:, :2], ours.positions) < 0.5 * theirs[:, 2:3]
         found += [*(near & (np.abs(np.log(theirs[:, 2:3] / sigmas)) < np.log(1.5))).any(axis=1)]

@@ -1,0 +1,71 @@
+"""From samples of any type and range, with or without transparency, to opaque 8-bit pixels."""
+
+import cv2
+import numpy as np
+
+_SAMPLE_SIDE = 640  # The range of a larger image is read from every few pixels.
+_HUGE = 1e30  # Beyond this a value marks missing data, as NaN does.
+_LEAST_SPAN = 63  # Stretching fewer whole numbers than this would turn rounding into contrast.
+_NEARLY_OPAQUE = 250
+_NEARLY_WHITE = 204
+_ONE_COLOUR = 16  # Levels between the extremes.
+
+
+def steady_range(values: np.ndarray) -> tuple[float, float]:
+    """The least and greatest of uint8 or float32 pixels, specks such as hot pixels aside."""
+    smooth = cv2.medianBlur(values, 5)
+    return float(smooth.min()), float(smooth.max())
+
+
+def as_bytes(values: np.ndarray) -> np.ndarray:
+    """8-bit pixels. Deeper ones that use under half their type's range are stretched to fill it.
+
+    No file says which value is white: a 16-bit one may hold 12 bits, an offset, or metres.
+    """
+    if values.dtype == np.uint8:
+        return values
+    low, high = _range_to_show(values)
+    pixels = np.empty(values.shape, np.uint8)
+    for start in range(0, len(values), 64):  # A large image is never copied whole as floats.
+        rows = values[start : start + 64].astype(float)
+        shares = (np.clip(rows, low, high) - low) / (high - low)
+        pixels[start : start + 64] = np.rint(255 * np.nan_to_num(shares))
+    return pixels
+
+
+def _range_to_show(values: np.ndarray) -> tuple[float, float]:
+    step = max(1, min(values.shape[:2]) // _SAMPLE_SIDE)
+    sample = values[::step, ::step].astype(float)
+    known = np.abs(sample) < _HUGE
+    if not known.any():
+        return 0, 1
+    middle = np.median(sample[known])
+    centred = np.where(known, sample - middle, 0).astype(np.float32)
+    low, high = steady_range(centred)
+    if span := high - low:  # Fine detail reaches past the steady range; a hot pixel far past it.
+        known &= (low - span <= centred) & (centred <= high + span)
+    low, high = sample[known].min(), sample[known].max()
+
+    white = {"f": 1, "b": 1, "u": 2**16 - 1}.get(values.dtype.kind, 255)
+    within_type = -0.002 * white <= low and high <= 1.002 * white
+    if low == high or (within_type and high - low >= white / 2):
+        return 0, white
+    return low, high if values.dtype.kind == "f" else max(high, low + _LEAST_SPAN)
+
+
+def without_alpha(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Lay (h, w, bands) pixels on white, or on black if white would hide them.
+
+    An `alpha` that is a picture of its own, such as an infrared band, is dropped instead.
+    """
+    visible = colour[alpha > 0]
+    if not visible.size:
+        return np.full_like(colour, 255)
+    is_mask = np.mean((alpha == 0) | (alpha >= _NEARLY_OPAQUE)) > 0.5
+    is_stencil = all(np.ptp(band) < _ONE_COLOUR for band in visible.T) and np.ptp(alpha) >= 128
+    if alpha.min() == 255 or not (is_mask or is_stencil):
+        return colour
+    opacity = alpha / np.float32(255)
+    lightness = np.average(visible.mean(axis=1, dtype=np.float32), weights=opacity[alpha > 0])
+    ground = np.full_like(colour, 0 if lightness > _NEARLY_WHITE else 255)
+    return cv2.blendLinear(colour, ground, opacity, 1 - opacity).reshape(colour.shape)
