@@ -12,9 +12,10 @@ from PIL import Image, PngImagePlugin
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.pen import Part, Pen
 from bowlab.datasets.toy_drawings import OBJECTS, STRAY_PARTS, bush
-from bowlab.runtime.cache import code_fingerprint, fingerprint, scratch_folder
+from bowlab.runtime.cache import fingerprint, scratch_folder
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import atomic_write
+from bowlab.runtime.loaded import code_fingerprint
 from bowlab.runtime.parallel import map_jobs
 
 _FINE = 2  # Drawn at twice the size and then shrunk, for smooth edges.
@@ -27,13 +28,47 @@ def make_toy_objects(n_per_class: int = 36, *, seed: int = 0) -> ImageSet:
     """Draw eight classes of object, one to an image, in varied pose, light and clutter.
 
     The classes share wheels, windows, eyes and leaves. `part_table()` locates the visible ones.
+
+    Parameters
+    ----------
+    n_per_class : int
+    seed : int
+        The same seed gives the same pictures.
+
+    Returns
+    -------
+    ImageSet
+        PNG files, drawn once and kept beside the cache. `clear_cache` leaves them.
+
+    Examples
+    --------
+    >>> images = make_toy_objects(2)
+    >>> len(images), len(images.classes)
+    (16, 8)
     """
     labels = np.repeat(list(OBJECTS), check_count("n_per_class", n_per_class))
     return _draw_set("toy objects", [[name] for name in labels], _PORTRAIT, labels, seed)
 
 
 def make_toy_scenes(n_images: int = 240, *, seed: int = 0) -> ImageSet:
-    """Draw scenes of one to three toy objects, labelled with a table like VOC's."""
+    """Draw scenes of one to three toy objects, labelled with a table like VOC's.
+
+    Parameters
+    ----------
+    n_images : int
+    seed : int
+        The same seed gives the same pictures.
+
+    Returns
+    -------
+    ImageSet
+        Its `labels` have a column for each of the eight classes: 1 present, -1 absent.
+
+    Examples
+    --------
+    >>> make_toy_scenes(5).labels.shape
+    (5, 8)
+    """
     rng = np.random.default_rng(seed)
     casts = [
         rng.choice(list(OBJECTS), rng.integers(1, 4), replace=False).tolist()

@@ -1,23 +1,40 @@
-"""A disk cache keyed by content: the inputs, and the code that works on them."""
+"""A disk cache keyed by content: the inputs, and the code that works on them.
+
+Each result is one .npz file, written in place. Its checksums tell a reader if it is unfinished or
+damaged, so kernels share a cache with no locks, and a kill leaves no stray file. A file's time is
+that of its last use.
+"""
 
 import errno
 import functools
-import hashlib
+import io
 import os
-import shutil
 import tempfile
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import joblib
 import numpy as np
 
-from bowlab.runtime.files import DAMAGE, PACKAGE, atomic_write, cache_folder
+from bowlab.runtime.files import DAMAGE, cache_folder
+from bowlab.runtime.loaded import code_fingerprint as code_fingerprint
 
 Arrays = dict[str, np.ndarray]
+
+_DEFAULT_GB = 5
+_SLACK = 0.1  # The share of the limit that a trim frees, and that is written before the next.
+_room: dict[tuple[Path, float], float] = {}  # The bytes to that next trim, by folder and limit.
+_trimming = threading.Lock()
+
+
+class _Entry(NamedTuple):
+    used: float
+    size: int
+    path: str
 
 
 def fingerprint(*values: object) -> str:
@@ -25,41 +42,37 @@ def fingerprint(*values: object) -> str:
     return str(joblib.hash(values, hash_name="sha1"))
 
 
-@functools.cache
-def code_fingerprint(*parts: str) -> str:
-    """A digest of some of bowlab's folders or files, so that new code never meets old results."""
-    digest = hashlib.sha1()
-    for part in parts:
-        path = PACKAGE / part
-        for source in sorted(path.glob("*.py")) if path.is_dir() else [path]:
-            digest.update(source.read_bytes())
-    return digest.hexdigest()
-
-
 def cached(key: str, compute: Callable[[], Arrays]) -> Arrays:
     """Read the arrays stored under `key`, or compute and store them."""
-    if arrays := read_cached(key):
-        return arrays
-    arrays = compute()
-    write_cached(key, arrays)
+    if not (arrays := read_cached(key)):
+        arrays = compute()
+        write_cached(key, arrays)
     return arrays
 
 
 def read_cached(key: str) -> Arrays:
     """The arrays stored under `key`; none if the entry is absent or damaged."""
+    path = _path_of(key)
     try:
-        with (_results() / f"{key}.npz").open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            return dict(stored)
+        with np.lib.npyio.NpzFile(io.BytesIO(path.read_bytes())) as stored:
+            arrays = dict(stored)
     except DAMAGE:
         return {}
+    with suppress(OSError):  # A read-only cache is still of use.
+        os.utime(path)
+    return arrays
 
 
 def write_cached(key: str, arrays: Arrays) -> None:
     """Store arrays under `key`. A failure costs only time, so it is a warning."""
+    path, content = _path_of(key), io.BytesIO()
     try:
-        with atomic_write(_results() / f"{key}.npz") as file:
-            np.savez(file, allow_pickle=False, **arrays)
+        np.savez(content, allow_pickle=False, **arrays)
+        if _make_room(path.parent, content.tell()):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.getbuffer())
     except OSError as error:
+        _delete(path)
         warnings.warn(
             f"Results are not being cached in {cache_folder()} ({error.strerror}). "
             "Set BOWLAB_CACHE to a writable folder with room.",
@@ -67,16 +80,42 @@ def write_cached(key: str, arrays: Arrays) -> None:
         )
 
 
+def cache_size() -> int:
+    """Measure the cache.
+
+    It is held to 5 GB, or to BOWLAB_CACHE_GB, by dropping the results least recently used.
+
+    Returns
+    -------
+    int
+        The bytes that cached results take up.
+
+    Examples
+    --------
+    >>> cache_size() <= 5e9
+    True
+    """
+    return sum(entry.size for entry in _entries(_results()))
+
+
+def clear_cache() -> None:
+    """Delete every cached result. Data sets, toy images, saved models and features in use stay.
+
+    Examples
+    --------
+    >>> clear_cache()
+    >>> cache_size()
+    0
+    """
+    for entry in _entries(_results()):
+        _delete(entry.path)
+
+
 def scratch_folder() -> Path:
     """A folder for files that can be made again: the cache, or a temporary one if it is locked."""
     with suppress(OSError):
         _results().mkdir(parents=True, exist_ok=True)
     return _results() if os.access(_results(), os.W_OK | os.X_OK) else Path(_temporary().name)
-
-
-@functools.cache
-def _temporary() -> tempfile.TemporaryDirectory:
-    return tempfile.TemporaryDirectory(prefix="bowlab-")
 
 
 @contextmanager
@@ -91,17 +130,57 @@ def scratch_file() -> Iterator[IO[bytes]]:
         raise
 
 
-def cache_size() -> int:
-    """The bytes that cached results take up."""
-    return sum(path.stat().st_size for path in _results().rglob("*") if path.is_file())
-
-
-def clear_cache() -> None:
-    """Delete every cached result. Data sets and saved models stay."""
-    if _results().is_dir():
-        shutil.rmtree(_results())
+@functools.cache
+def _temporary() -> tempfile.TemporaryDirectory:
+    return tempfile.TemporaryDirectory(prefix="bowlab-", ignore_cleanup_errors=True)
 
 
 def _results() -> Path:
     # A folder of its own, so that clearing is safe wherever BOWLAB_CACHE points.
     return cache_folder() / "bowlab-results"
+
+
+def _path_of(key: str) -> Path:
+    return _results() / f"{key.replace('/', '-')}.npz"
+
+
+def _limit() -> float:
+    setting = os.environ.get("BOWLAB_CACHE_GB") or _DEFAULT_GB
+    with suppress(ValueError):
+        if float(setting) >= 0:
+            return float(setting) * 1e9
+    raise ValueError(f"BOWLAB_CACHE_GB must be a number of gigabytes, such as 20; not {setting!r}.")
+
+
+def _make_room(folder: Path, size: int) -> bool:
+    """Drop the oldest results so that `size` more bytes fit, and say whether they do."""
+    if size > (limit := _limit()):
+        return False
+    with _trimming:
+        # Listing a full cache takes a moment, so it is not done for every write.
+        if _room.get((folder, limit), 0) < size:
+            _room[folder, limit] = max(size, _SLACK * limit)
+            total = _room[folder, limit]
+            for entry in sorted(_entries(folder), reverse=True):
+                total += entry.size
+                if total > limit:
+                    _delete(entry.path)
+        _room[folder, limit] -= size
+    return True
+
+
+def _entries(folder: Path | str) -> Iterator[_Entry]:
+    """The results under a folder, with the partial files of 0.1.0, and nothing else."""
+    with suppress(OSError), os.scandir(folder) as files:
+        for file in files:
+            if file.is_dir(follow_symlinks=False):
+                yield from _entries(file.path)
+            elif file.name.endswith((".npz", ".partial")):
+                with suppress(FileNotFoundError):  # Another kernel has just dropped it.
+                    about = file.stat()
+                    yield _Entry(about.st_mtime, about.st_size, file.path)
+
+
+def _delete(path: Path | str) -> None:
+    with suppress(OSError):  # It is gone already, or Windows knows that it is being read.
+        Path(path).unlink()

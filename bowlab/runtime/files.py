@@ -7,7 +7,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -42,14 +42,30 @@ def shell_command(words: str) -> str:
     return f"{shlex.quote(Path(sys.executable).as_posix())} -m {words}"
 
 
+def not_found(kind: str, path: Path) -> FileNotFoundError:
+    """The error for a wrong path. A notebook's relative paths start where few expect."""
+    return FileNotFoundError(f"There is no {kind} {path}. Relative paths start at {Path.cwd()}.")
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is complete."""
+    """Open a file that takes the place of `path` only once it is complete.
+
+    What a killed process had written is removed by the next write to the same path.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    family = f".bowlab-{zlib.crc32(os.fsencode(path.name)):08x}"
+    partial = path.with_name(f"{family}-{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
             yield file
         partial.replace(path)
+    except FileNotFoundError as error:
+        # A writer of the same path that finishes first sweeps up ours, and its file stands.
+        if error.filename != str(partial) or not path.exists():
+            raise
     finally:
         partial.unlink(missing_ok=True)
+    for abandoned in path.parent.glob(f"{family}-*.partial"):
+        with suppress(OSError):
+            abandoned.unlink()

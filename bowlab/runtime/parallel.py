@@ -2,13 +2,16 @@
 
 import functools
 import sys
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 import joblib
 import numba
+from numba.core.caching import FunctionCache
 from threadpoolctl import ThreadpoolController
 
 from bowlab.runtime.progress import progress
@@ -16,22 +19,66 @@ from bowlab.runtime.progress import progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Compiled loops release the GIL and run on Python's threads, which stay interruptible between
-# tasks. The two relaxed rules let sums vectorise, and leave infinities meaningful.
-compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
-)
+_JOBS_AHEAD = 3  # For each core. More would let results pile up before a slow reader.
+
+
+class _ForgivingCache(FunctionCache):
+    """Numba's cache of machine code, where damage or a full disk costs only a compilation."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # A damaged pickle can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a loop so that it releases the GIL, and can run on Python's threads."""
+    # The two relaxed rules let sums vectorise, and leave infinities meaningful.
+    loop = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    with suppress(RuntimeError):  # Numba found no folder that it can write to.
+        loop._cache = _ForgivingCache(function)
+    return loop
+
+
+class SharedSetting:
+    """A setting of the whole process: the first thread to enter makes it, and the last undoes it.
+
+    If each restored what it had found, two that overlapped would leave the setting in place.
+    """
+
+    def __init__(self, setting: Callable[[], AbstractContextManager]) -> None:
+        self._setting = setting
+        self._undo = ExitStack()
+        self._lock = threading.RLock()
+        self._users = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._undo.enter_context(self._setting())
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
 
 
 @functools.lru_cache(maxsize=1)
-def _native_pools(n_modules: int) -> ThreadpoolController:
+def _blas_pools(n_modules: int) -> ThreadpoolController:
     """Finding the pools takes milliseconds, and only an import can add one."""
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
 
 
-def limit_threads(library: str, count: int) -> AbstractContextManager:
-    """Hold "blas" or "openmp" to a number of threads."""
-    return _native_pools(len(sys.modules)).limit(limits=count, user_api=library)
+_serial_blas = SharedSetting(lambda: _blas_pools(len(sys.modules)).limit(limits=1))
 
 
 @contextmanager
@@ -41,7 +88,7 @@ def threads() -> Iterator[ThreadPoolExecutor]:
     BLAS keeps to one thread meanwhile, so a tile of products is read by the core that made it.
     """
     pool = ThreadPoolExecutor(joblib.cpu_count())
-    with limit_threads("blas", 1):
+    with _serial_blas:
         try:
             yield pool
         finally:
@@ -70,14 +117,28 @@ def map_jobs(
     take turns.
     """
     backend, n_jobs = joblib.parallel.get_active_backend()
-    n_jobs = n_jobs or (backend.default_n_jobs if heavy else -1)
+    n_jobs = n_jobs or (backend.default_n_jobs if heavy else None)
     if n_jobs == 1 or len(items) <= 1:
         yield from map(job, progress(items, title))
-        return
-    run = joblib.Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
-    with limit_threads("blas", 1):
-        results = run(joblib.delayed(_run_job)(job, item) for item in items)
-        yield from progress(results, title, total=len(items))
+    elif n_jobs is None:
+        yield from progress(_on_threads(job, items), title, total=len(items))
+    else:
+        run = joblib.Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
+        with _serial_blas:
+            results = run(joblib.delayed(_run_job)(job, item) for item in items)
+            yield from progress(results, title, total=len(items))
+
+
+def _on_threads(job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    started: deque[Future[Result]] = deque()
+    most = _JOBS_AHEAD * joblib.cpu_count()
+    with threads() as pool:
+        for item in items:
+            started.append(pool.submit(_run_job, job, item))
+            if len(started) > most:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
 
 
 def _run_job(job: Callable[[Item], Result], item: Item) -> Result:

@@ -11,8 +11,8 @@ import pytest
 
 import bowlab
 from bowlab import HessianLaplace, Vocabulary, cache_size, clear_cache, load
-from bowlab.runtime.cache import cached
-from bowlab.runtime.files import PACKAGE
+from bowlab.runtime.cache import cached, read_cached
+from bowlab.runtime.files import PACKAGE, atomic_write
 from tests.helpers import python
 
 KILLED_IN_MID_WRITE = """
@@ -37,6 +37,41 @@ def test_results_are_reused_seen_and_cleared(empty_cache):
     assert (empty_cache / "mine.txt").exists()
 
 
+def test_clearing_keeps_toy_images_and_features_in_use(empty_cache):
+    images = bowlab.make_toy_objects(1)
+    features = bowlab.DenseSIFT().extract(images)
+    before = np.array(features.descriptors), images.digests()
+    (old := empty_cache / "bowlab-results/features/left by 0.1.0.partial").parent.mkdir()
+    old.touch()
+    clear_cache()
+    np.testing.assert_equal((np.array(features.descriptors), images.digests()), before)
+    assert not old.exists()
+
+
+def test_the_least_recently_used_results_make_room(empty_cache, monkeypatch):
+    monkeypatch.setenv("BOWLAB_CACHE_GB", "0.001")
+    for number in range(60):
+        cached(str(number), lambda: {"value": np.zeros(50_000, np.uint8)})
+        os.utime(next(empty_cache.rglob(f"{number}.npz")), (number, number))
+        assert read_cached("0")
+        assert cache_size() <= 1e6
+    kept = sorted(int(file.stem) for file in empty_cache.rglob("*.npz"))
+    assert kept == [0, *range(61 - len(kept), 60)]
+    assert len(kept) > 15
+    assert len(cached("huge", lambda: {"value": np.zeros(10**6)})["value"]) == 10**6
+    assert len(list(empty_cache.rglob("*.npz"))) == len(kept)
+    monkeypatch.setenv("BOWLAB_CACHE_GB", "5GB")
+    with pytest.raises(ValueError, match="number of gigabytes"):
+        answer(1)
+
+
+def test_dense_sift_is_stored_only_where_decoding_is_slow(toys, empty_cache):
+    bowlab.DenseSIFT().extract(toys[:2])
+    assert cache_size() == 0
+    bowlab.DenseSIFT().extract([toys.read(0).pixels.repeat(10, axis=0).repeat(10, axis=1)])
+    assert cache_size() > 0
+
+
 def test_a_damaged_entry_is_computed_again(empty_cache):
     answer(1)
     (entry,) = empty_cache.rglob("*.npz")
@@ -54,6 +89,17 @@ def test_a_kill_in_mid_write_leaves_the_old_state(empty_cache, tmp_path):
         done = subprocess.run([sys.executable, "-c", KILLED_IN_MID_WRITE + write])
         assert done.returncode == -signal.SIGKILL
     assert (load(path).centres.item(), answer(1)) == (1, 1)
+    assert not list(empty_cache.rglob("*.partial"))
+    Vocabulary([[3]]).save(path)
+    assert not list(tmp_path.rglob("*.partial"))
+
+
+def test_writers_of_one_file_may_overlap(tmp_path):
+    with atomic_write(tmp_path / "a") as slow:
+        slow.write(b"slow")
+        with atomic_write(tmp_path / "a") as quick:
+            quick.write(b"quick")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] in ([b"slow"], [b"quick"])
 
 
 def test_a_full_disk_loses_neither_the_result_nor_the_old_file(empty_cache, tmp_path, monkeypatch):
@@ -79,7 +125,8 @@ def test_read_only_data_and_an_unwritable_cache(toys, tmp_path, monkeypatch):
     monkeypatch.setenv("BOWLAB_DATA", str(data))
     monkeypatch.setenv("BOWLAB_CACHE", str(data / "a.png/cache"))  # Even root cannot write here.
     with pytest.warns(UserWarning, match="not being cached"):
-        features = bowlab.DenseSIFT().extract(bowlab.load_folder(data))
+        HessianLaplace().extract(bowlab.load_folder(data))
+    features = bowlab.DenseSIFT().extract(bowlab.load_folder(data))
     np.testing.assert_array_equal(features.descriptors, expected)
     assert [file.name for file in data.iterdir()] == ["a.png"]
 
@@ -103,12 +150,23 @@ def test_an_image_edited_in_place_is_described_again(toys, tmp_path):
     np.testing.assert_array_equal(HessianLaplace().extract([path]).descriptors, expected)
 
 
-def test_a_changed_algorithm_does_not_meet_old_results(toys, tmp_path, monkeypatch):
+EDITED_UNDER_A_KERNEL = """
+import importlib, pathlib, numpy as np, bowlab
+from bowlab.features import dog_sift
+image = np.random.default_rng(0).random((9, 9)).repeat(9, axis=0).repeat(9, axis=1)
+def show():
+    print(dog_sift.DoGSIFT().extract([image]).scales[0])
+source = pathlib.Path(dog_sift.__file__)
+source.write_bytes(source.read_bytes() + b"PATCH_RADIUS *= 2\\n")
+show()
+importlib.reload(dog_sift)
+show()
+"""
+
+
+def test_results_follow_the_code_that_was_loaded(empty_cache, tmp_path, monkeypatch):
     shutil.copytree(PACKAGE, tmp_path / "bowlab")
     monkeypatch.chdir(tmp_path)
-    code = (
-        f"import bowlab; print(bowlab.HessianLaplace().extract([{str(toys.paths[0])!r}]).scales[0])"
-    )
-    before, source = float(python(code)), tmp_path / "bowlab/features/hessian_laplace.py"
-    source.write_bytes(source.read_bytes() + b"PATCH_RADIUS = 12.0\n")
-    assert float(python(code)) == pytest.approx(2 * before)
+    scales = np.array([python(EDITED_UNDER_A_KERNEL).split() for _ in range(2)], float)
+    np.testing.assert_allclose(scales / scales[0, 0], [[1, 2], [2, 4]], rtol=1e-5)
+    assert len(list(empty_cache.rglob("*.npz"))) == 3

@@ -1,16 +1,76 @@
 import functools
 import os
 import signal
+import sys
+import time
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, get_worker
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import bowlab
 from bowlab.runtime.cache import clear_cache
+from bowlab.runtime.parallel import map_jobs, threads
+from tests.helpers import python
 from tests.interrupts import interrupt_each_step
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_overlapping_work_gives_blas_its_threads_back():
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        first, second = threads(), threads()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert blas_threads() == {1}
+        second.__exit__(None, None, None)
+        assert blas_threads() == before != {1}
+
+
+def test_jobs_keep_their_order_and_wait_for_a_slow_reader():
+    started = []
+    results = map_jobs(lambda item: started.append(item) or item, range(5000), "Counting")
+    assert next(results) == 0
+    time.sleep(0.2)
+    assert len(started) <= 4 * joblib.cpu_count()
+    assert list(results) == list(range(1, 5000))
+
+
+LOOP = """
+from bowlab.runtime.parallel import compiled
+@compiled
+def double(x):
+    return 2 * x
+print(double(21), sum(double.stats.cache_hits.values()))
+"""
+
+
+def test_a_damaged_numba_cache_is_made_again(tmp_path, monkeypatch):
+    (tmp_path / "loop.py").write_text(LOOP)
+    monkeypatch.chdir(tmp_path)
+    run = functools.partial(python, "import loop", NUMBA_CACHE_DIR=str(tmp_path / "numba"))
+    assert run() == "42 0"
+    for pattern in ("*.nbi", "*.nbc"):
+        (file,) = tmp_path.rglob(pattern)
+        file.write_bytes(file.read_bytes()[:40])
+        assert run() == "42 0"
+    assert run() == "42 1"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache as Linux does")
+def test_loops_run_where_numba_can_write_nothing(tmp_path, monkeypatch):
+    (tmp_path / "loop.py").write_text(LOOP)
+    (blocked := tmp_path / "__pycache__").touch()  # A file, so even root cannot write under it.
+    monkeypatch.chdir(tmp_path)
+    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    assert python("import loop", **places) == "42 0"
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
