@@ -1,15 +1,19 @@
 """Finding data sets on disk, and fetching their archives."""
 
+import shutil
 import tarfile
 import tempfile
+import time
 import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
 import pooch
-from tqdm.auto import tqdm
 
-from bowlab.runtime.files import data_folders
+from bowlab.runtime.files import data_folders, shell_command
+from bowlab.runtime.progress import progress_bar
+
+_PAUSES = (0, 1, 3)  # Seconds before each try of an address.
 
 
 class Archive(NamedTuple):
@@ -19,6 +23,7 @@ class Archive(NamedTuple):
     sha256: str
     last: str  # The file or folder that is put in place last, and so shows that the data is whole.
     inner_tar: str | None = None  # For a zip that only wraps a tar file.
+    mirror: str | None = None  # A second address of the same bytes.
 
 
 def find_data(name: str) -> Path | None:
@@ -31,8 +36,9 @@ def require_data(name: str, data_set: str) -> Path:
     if found := find_data(name):
         return found
     places = ", ".join(map(str, data_folders()))
+    command = shell_command(f"bowlab fetch {data_set}")
     raise FileNotFoundError(
-        f"There is no {name} in {places}. Run `bowlab fetch {data_set}`, "
+        f"There is no {name} in {places}. Run `{command}`, "
         f"or set BOWLAB_DATA to the folder that holds {Path(name).parts[0]}."
     )
 
@@ -44,11 +50,9 @@ def fetch_archive(archive: Archive) -> Path:
     root, file_name = data_folders()[0], archive.url.rsplit("/", 1)[1]
     try:
         root.mkdir(parents=True, exist_ok=True)
-        with tqdm(desc=file_name, total=1, unit="B", unit_scale=True, leave=False) as bar:
-            downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16)
-            file = pooch.retrieve(archive.url, archive.sha256, file_name, root, None, downloader)
+        file = _download(archive, root / file_name)
         with tempfile.TemporaryDirectory(dir=root, prefix=".unpacking") as scratch:
-            unpacked = _unpack(Path(file), archive.inner_tar, Path(scratch))
+            unpacked = _unpack(file, archive.inner_tar, Path(scratch))
             (unpacked / archive.last).rename(held_back := Path(scratch) / "last")
             _move_into(unpacked, root)
             held_back.rename(root / archive.last)
@@ -60,13 +64,37 @@ def fetch_archive(archive: Archive) -> Path:
     return root / archive.last
 
 
+def _download(archive: Archive, file: Path) -> Path:
+    tries = [(url, pause) for url in (archive.url, archive.mirror) if url for pause in _PAUSES]
+    for url, pause in tries:
+        time.sleep(pause)
+        try:
+            with progress_bar(file.name, 1, unit="B", unit_scale=True) as bar:
+                downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=30)
+                pooch.retrieve(url, archive.sha256, file.name, file.parent, downloader=downloader)
+            return file
+        except (OSError, ValueError) as error:  # A wrong checksum is a ValueError.
+            failure = error
+    raise failure
+
+
 def _unpack(file: Path, inner_tar: str | None, scratch: Path) -> Path:
     if inner_tar:
         with zipfile.ZipFile(file) as outer:
             file = Path(outer.extract(inner_tar, scratch))
+    folder = (scratch / "members").resolve()
+    # Only contents are copied, never links, devices, owners or modes. Python 3.11.2 has no
+    # `extractall(filter=)` to see to that.
     with tarfile.open(file) as tar:
-        tar.extractall(scratch / "members", filter="data")
-    return scratch / "members"
+        for member in tar:
+            target = (folder / member.name).resolve()
+            if not target.is_relative_to(folder):
+                raise ValueError(f"{member.name} lies outside the archive's folder.")
+            if content := tar.extractfile(member):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as copy:
+                    shutil.copyfileobj(content, copy)
+    return folder
 
 
 def _move_into(source: Path, target: Path) -> None:

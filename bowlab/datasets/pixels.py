@@ -4,14 +4,14 @@ import hashlib
 import math
 import struct
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from bowlab.datasets.decoding import RAW, UNSUPPORTED, Stored, decode, orientation
 from bowlab.datasets.tones import as_bytes, without_alpha
-from bowlab.runtime.files import PathLike
+from bowlab.runtime.files import PathLike, not_found
 
 Source = Path | np.ndarray
 
@@ -71,7 +71,7 @@ def read_picture(source: Source) -> Picture:
         _check_array(source)
         return _as_picture(source)
     suffix = source.suffix.lower()
-    with source.open("rb") as file:
+    with _open(source) as file:
         try:
             if suffix in RAW:  # Most are TIFFs, in which only a thumbnail would be found.
                 raise Image.UnidentifiedImageError
@@ -93,7 +93,15 @@ def content_digest(source: Source) -> str:
     if isinstance(source, np.ndarray):
         layout = f"{source.shape}{source.dtype}".encode()
         return hashlib.sha1(layout + source.tobytes()).hexdigest()
-    return hashlib.sha1(source.read_bytes()).hexdigest()
+    with _open(source) as file:
+        return hashlib.sha1(file.read()).hexdigest()
+
+
+def _open(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except FileNotFoundError:
+        raise not_found("file", path) from None
 
 
 def _check_array(array: np.ndarray) -> None:

@@ -26,25 +26,30 @@ def tar_of(*names, link=None):
 @pytest.fixture
 def root(tmp_path, monkeypatch):
     monkeypatch.setattr(download, "data_folders", lambda: [tmp_path / "data"])
+    monkeypatch.setattr(download, "_PAUSES", (0, 0, 0))
     return tmp_path / "data"
 
 
 @pytest.fixture
 def serve(monkeypatch):
     """Offers `content` on loopback, while really sending `sent`. Gives its address and digest."""
-    files = {}
+    files, outages = {}, {}
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if outages.get(self.path):
+                outages[self.path] -= 1
+                return self.send_error(503)
             length, sent = files[self.path]
             self.send_response(200)
             self.send_header("Content-Length", length)
             self.end_headers()
             self.wfile.write(sent)
 
-    def offer(content, sent=None, length=None):
+    def offer(content, sent=None, length=None, refusals=0):
         path, sent = f"/{len(files)}.archive", content if sent is None else sent
         files[path] = length or len(sent), sent
+        outages[path] = refusals
         return f"http://127.0.0.1:{server.server_port}{path}", hashlib.sha256(content).hexdigest()
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -59,7 +64,8 @@ def test_fetch_unpacks_caltechs_nested_archive(root, serve, monkeypatch, capsys)
         outer.writestr(caltech.CALTECH101.inner_tar, tar_of("101_ObjectCategories/ewer/1.jpg"))
         outer.writestr("__MACOSX/._caltech-101", "")
     url, digest = serve(content.getvalue())
-    monkeypatch.setattr(caltech, "CALTECH101", caltech.CALTECH101._replace(url=url, sha256=digest))
+    archive = caltech.CALTECH101._replace(url=url, sha256=digest, mirror=None)
+    monkeypatch.setattr(caltech, "CALTECH101", archive)
     main(["fetch", "caltech101"])
     assert capsys.readouterr().out.strip() == str(root / "101_ObjectCategories")
     assert caltech.load_caltech101("ewer").labels.tolist() == ["ewer"]
@@ -94,3 +100,19 @@ def test_an_archive_placed_by_hand_is_used(root, serve):
     root.mkdir()
     (root / "0.archive").write_bytes(GOOD)
     assert (fetch_archive(Archive(*serve(GOOD, b"unused"), "set")) / "1.jpg").exists()
+
+
+def test_a_passing_fault_is_tried_again(root, serve):
+    assert (fetch_archive(Archive(*serve(GOOD, refusals=2), "set")) / "1.jpg").exists()
+
+
+@pytest.mark.parametrize("fault", [{"refusals": 99}, {"sent": b"<html>Expired</html>"}])
+def test_the_second_address_is_tried(fault, root, serve):
+    archive = Archive(*serve(GOOD, **fault), "set", mirror=serve(GOOD)[0])
+    assert (fetch_archive(archive) / "1.jpg").exists()
+
+
+def test_a_member_with_an_absolute_name_is_refused(root, serve, tmp_path):
+    with pytest.raises(OSError, match="lies outside"):
+        fetch_archive(Archive(*serve(tar_of("set/1.jpg", str(tmp_path / "escaped"))), "set"))
+    assert not (tmp_path / "escaped").exists()

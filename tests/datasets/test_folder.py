@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -45,7 +46,8 @@ def test_unreadable_images_are_named_and_labels_stay_aligned(tmp_path):
     (tmp_path / "a/1.HEIC").write_bytes(b"not for Pillow")
     with pytest.raises(ValueError, match=r"1\.HEIC"):
         bowlab.HessianLaplace().extract(load_folder(tmp_path))
-    images = load_folder(tmp_path, skip_unreadable=True)
+    with pytest.warns(UserWarning, match="Skipped 1 unreadable"):
+        images = load_folder(tmp_path, skip_unreadable=True)
     assert (images.labels.tolist(), list(images.skipped)) == (["a", "b"], ["a/1.HEIC"])
 
 
@@ -139,6 +141,49 @@ def test_toys_follow_their_seed_and_know_their_parts(toys, empty_cache):
     assert np.median(centres) < 60
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "training_set/cat test_set/cat",
+        "train/cat train/dog test",
+        "Train Validation",
+        "seg_train/cat seg_test/cat seg_pred",
+        "train2017 val2017",
+        "TrainingData/cat Test-Images/cat",
+        "train/cat train/dog",
+    ],
+)
+def test_the_parts_of_a_split_are_not_classes(layout, tmp_path):
+    fill(tmp_path, *(f"{folder}/1.png" for folder in layout.split()))
+    with pytest.raises(ValueError, match="parts of a split"):
+        load_folder(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["train/steam car/old", "train test_tube", "freight_train tube_train", "train contest"],
+)
+def test_trains_are_a_class(layout, tmp_path):
+    fill(tmp_path, *(f"{folder}/1.png" for folder in layout.split()))
+    assert len(load_folder(tmp_path).classes) == 2
+
+
+def test_a_class_that_vanishes_gives_every_reason(tmp_path):
+    fill(tmp_path, "a/1.png", "b/1.NEF", "b/2.NEF")
+    (tmp_path / "b/scan.dcm").write_text("DICM")
+    with pytest.warns(UserWarning) as said:
+        images = load_folder(tmp_path, skip_unreadable=True)
+    for text in (str(said[-1].message), images.skipped["b"]):
+        assert re.search(r"1 like scan\.dcm \(not an image.*2 like 1\.NEF.*JPEG or PNG", text)
+
+
+def test_a_wrong_path_says_where_relative_paths_start(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for read in (load_folder, lambda path: ImageSet([path]).read(0)):
+        with pytest.raises(FileNotFoundError, match=re.escape(f"paths start at {tmp_path}")):
+            read("photos")
+
+
 def test_empty_classes_and_split_layouts_are_named(toys, tmp_path):
     for folder in ("train/0", "train/1", "test/0"):
         (tmp_path / folder).mkdir(parents=True)
@@ -147,7 +192,8 @@ def test_empty_classes_and_split_layouts_are_named(toys, tmp_path):
     with pytest.raises(ValueError, match="parts of a split"):
         load_folder(tmp_path)
     assert load_folder(tmp_path, classes=["test", "train"]).labels.tolist().count("train") == 2
-    assert load_folder(tmp_path / "train").skipped == {"2": "folder with no images"}
+    with pytest.warns(UserWarning, match="2 is left out.*no files"):
+        assert list(load_folder(tmp_path / "train").skipped) == ["2"]
     with pytest.raises(ValueError, match=r"no readable images in .*2"):
         load_folder(tmp_path / "train", classes=[0, 2])
 
