@@ -5,6 +5,7 @@ the Gaussian window is replaced by its mean over each cell. The grid and this "f
 those of VLFeat's `dsift`.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ import numpy as np
 from bowlab.features.extractor import Extractor
 from bowlab.features.packed import pack
 from bowlab.features.sift import normalise_sift
+from bowlab.features.votes import grid_sums
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.parallel import compiled
 
@@ -30,97 +32,108 @@ class DenseSIFT(Extractor):
     step : int
         Pixels between patches.
     root : bool
-        Give RootSIFT.
+        Give RootSIFT, the square root of each descriptor scaled to sum to 1.
+    resize : int, optional
+        First scale each image, keeping its shape, to about `resize` × `resize` pixels in area.
+        Words, time and memory then do not depend on resolution. `size` and `step` are in the
+        scaled pixels, and positions are still given in the image's own.
+
+    References
+    ----------
+    Vedaldi and Fulkerson (2010), VLFeat: an open and portable library of computer vision
+    algorithms.
+
+    Examples
+    --------
+    >>> import bowlab
+    >>> DenseSIFT((16, 32), step=16, root=True).extract(bowlab.make_toy_objects(1))
+    <Features: 2,640 descriptors of length 128, from 8 images>
     """
 
     packed = True
+    quick = True
 
     def __init__(
-        self, size: int | Sequence[int] = 16, step: int = 8, *, root: bool = False
+        self,
+        size: int | Sequence[int] = 16,
+        step: int = 8,
+        *,
+        root: bool = False,
+        resize: int | None = None,
     ) -> None:
         self.size = size
         self.step = step
         self.root = root
+        self.resize = resize
 
     def describe(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sizes = [check_count("size", size, 4) for size in np.atleast_1d(self.size)]
         if not sizes or any(size % 4 for size in sizes):
             raise ValueError(f"size must be a multiple of 4, the cells across; not {self.size}.")
-        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
         step = check_count("step", self.step)
-        frames, sums = zip(*(_describe_size(grey, size // 4, step) for size in sizes), strict=True)
-        descriptors = normalise_sift(np.concatenate(sums), self.root)
-        return np.concatenate(frames), pack(descriptors, np.uint8)
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        if self.resize is None:
+            return self._describe_grid(grey, sizes, step)
+        scaled = _with_area(grey, check_count("resize", self.resize) ** 2)
+        frames, codes = self._describe_grid(scaled, sizes, step)
+        for axis, side, scaled_side in zip((1, 0), grey.shape, scaled.shape, strict=True):
+            frames[:, axis] = (frames[:, axis] + 0.5) * (side / scaled_side) - 0.5
+        frames[:, 2] *= math.sqrt(grey.size / scaled.size)
+        return frames, codes
+
+    def _describe_grid(
+        self, grey: np.ndarray, sizes: list[int], step: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        frames, codes = [np.empty((0, 4), np.float32)], [np.empty((0, 128), np.uint8)]
+        for cell in [size // 4 for size in sizes]:
+            if min(grey.shape) > 3 * cell:
+                cells = grid_sums(_blurred(grey, cell), cell, math.gcd(cell, step))
+                grid, sums = _patch_sums(cells, *grey.shape, cell, step, _window(cell))
+                frames.append(grid)
+                codes.append(pack(normalise_sift(sums, self.root), np.uint8))
+        return np.concatenate(frames), np.concatenate(codes)
 
 
-def _describe_size(grey: np.ndarray, cell: int, step: int) -> tuple[np.ndarray, np.ndarray]:
-    ys, xs = (np.arange(0, side - 3 * cell, step) for side in grey.shape)
-    frames = np.zeros((len(ys), len(xs), 4), np.float32)
-    frames[..., 0], frames[..., 1] = xs + 1.5 * cell, ys[:, None] + 1.5 * cell
-    frames[..., 2] = 2 * cell
-    if not frames.size:
-        return frames.reshape(0, 4), np.empty((0, 128), np.float32)
-    if cell > 4:  # As blurred as if the image had been shrunk to make cells of 4 pixels.
-        grey = cv2.GaussianBlur(grey, (0, 0), 0.5 * math.sqrt((cell / 4) ** 2 - 1))
-    dx, dy = (
-        cv2.Sobel(grey, -1, *order, ksize=1, borderType=cv2.BORDER_REPLICATE)
-        for order in ((1, 0), (0, 1))
-    )
-    dx[:, [0, -1]] *= 2  # One-sided differences span half the distance.
-    dy[[0, -1]] *= 2
-    spacing = math.gcd(cell, step)
-    cells = _cell_sums(*cv2.cartToPolar(dx, dy), cell, spacing)
+def _with_area(grey: np.ndarray, area: int) -> np.ndarray:
+    factor = math.sqrt(area / grey.size)
+    height, width = (max(1, round(side * factor)) for side in grey.shape)
+    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
+    return cv2.resize(grey, (width, height), interpolation=method)
+
+
+def _blurred(grey: np.ndarray, cell: int) -> np.ndarray:
+    """As blurred as if the image had been shrunk to make cells of 4 pixels."""
+    if cell <= 4:
+        return grey
+    return cv2.GaussianBlur(grey, (0, 0), 0.5 * math.sqrt((cell / 4) ** 2 - 1))
+
+
+@functools.cache
+def _window(cell: int) -> np.ndarray:
+    """The mean of the Gaussian window over each of the four cells of a row."""
     offsets = np.arange(1 - cell, cell) + cell * np.array([[-1.5], [-0.5], [0.5], [1.5]])
-    window = np.exp(-0.5 * (offsets / (2 * cell)) ** 2).mean(axis=1).astype(np.float32)
-    sums = _gather(cells, ys // spacing, xs // spacing, cell // spacing, window)
-    return frames.reshape(-1, 4), sums
+    return np.exp(-0.5 * (offsets / (2 * cell)) ** 2).mean(axis=1).astype(np.float32)
 
 
 @compiled
-def _cell_sums(strength: np.ndarray, direction: np.ndarray, cell: int, spacing: int) -> np.ndarray:
-    """(rows, columns, 8) sums under a triangular window, at every `spacing`-th pixel."""
-    height, width = strength.shape
-    n_rows, n_columns = (height - 1) // spacing + 1, (width - 1) // spacing + 1
-    cells = np.zeros((n_rows, n_columns, 8), np.float32)
-    votes = np.zeros((2 * cell, 8 * width), np.float32)  # The latest rows, as a ring.
-    column = np.empty(8 * width, np.float32)
-    ready = 0
-    for row in range(n_rows):
-        while ready < min(row * spacing + cell, height):
-            line = votes[ready % len(votes)]
-            line[:] = 0
-            for x in range(width):
-                turn = direction[ready, x] * np.float32(4 / np.pi)
-                below = np.int32(turn)
-                upper = strength[ready, x] * (turn - np.float32(below))
-                line[np.uint32(8 * x + (below & 7))] = strength[ready, x] - upper
-                line[np.uint32(8 * x + ((below + 1) & 7))] = upper
-            ready += 1
-        column[:] = 0
-        for offset in range(1 - cell, cell):
-            line = votes[min(max(row * spacing + offset, 0), height - 1) % len(votes)]
-            weight = np.float32(cell - abs(offset))
-            for entry in range(8 * width):
-                column[entry] += weight * line[entry]
-        for place in range(n_columns):
-            for offset in range(1 - cell, cell):
-                start = 8 * min(max(place * spacing + offset, 0), width - 1)
-                for bin_ in range(8):
-                    vote = column[np.uint32(start + bin_)]
-                    cells[row, place, bin_] += np.float32(cell - abs(offset)) * vote
-    return cells
-
-
-@compiled
-def _gather(
-    cells: np.ndarray, rows: np.ndarray, columns: np.ndarray, stride: int, window: np.ndarray
-) -> np.ndarray:
-    sums = np.empty((len(rows) * len(columns), 128), np.float32)
-    for patch in range(len(sums)):
-        top, left = rows[patch // len(columns)], columns[patch % len(columns)]
+def _patch_sums(
+    cells: np.ndarray, height: int, width: int, cell: int, step: int, window: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The frame of each patch, row by row, and the 128 sums of its 4 × 4 cells."""
+    tops, lefts = np.arange(0, height - 3 * cell, step), np.arange(0, width - 3 * cell, step)
+    frames = np.zeros((len(tops) * len(lefts), 4), np.float32)
+    sums = np.empty((len(frames), 128), np.float32)
+    spacing = math.gcd(cell, step)
+    stride = cell // spacing
+    for patch in range(len(frames)):
+        top, left = tops[patch // len(lefts)], lefts[patch % len(lefts)]
+        frames[patch, 0], frames[patch, 1] = left + 1.5 * cell, top + 1.5 * cell
+        frames[patch, 2] = 2 * cell
+        first_row, first_column = top // spacing, left // spacing
         for i in range(4):
             for j in range(4):
-                y, x = np.uint32(top + i * stride), np.uint32(left + j * stride)
-                for bin_ in range(8):
-                    sums[patch, 32 * i + 8 * j + bin_] = window[i] * window[j] * cells[y, x, bin_]
-    return sums
+                column, start = np.uint32(first_column + j * stride), 8 * (first_row + i * stride)
+                for direction in range(8):
+                    vote = cells[column, np.uint32(start + direction)]
+                    sums[patch, 32 * i + 8 * j + direction] = window[i] * window[j] * vote
+    return frames, sums

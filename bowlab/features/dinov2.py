@@ -1,6 +1,7 @@
 """Patch tokens of DINOv2 (Oquab et al.), through PyTorch and Transformers."""
 
 import functools
+import importlib
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,10 @@ from bowlab.features.extractor import Extractor
 from bowlab.features.packed import pack
 from bowlab.runtime.cache import fingerprint
 from bowlab.runtime.checks import check_count
-from bowlab.runtime.files import PathLike
+from bowlab.runtime.files import PathLike, shell_command
 
+_REVISIONS = {"facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
+_KINDS = ("dinov2", "dinov2_with_registers", "dinov3_vit")
 # The ImageNet statistics that DINOv2 was trained with.
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
@@ -27,22 +30,50 @@ class DINOv2(Extractor):
     Parameters
     ----------
     model : name on huggingface.co, or a folder
+        Any size of DINOv2, with or without registers, or a DINOv3 ViT.
     size : int
         Images are resized to about `size` × `size` pixels in area.
+    layer : int
+        The block whose tokens are taken: 1 is the first, and -1 the last. Earlier ones follow
+        texture more and meaning less. The model's final normalisation is applied to each.
+    revision : str, optional
+        A commit, tag or branch of the model. The default model is pinned to one commit.
+
+    References
+    ----------
+    Oquab et al. (2023), DINOv2: learning robust visual features without supervision.
+
+    Examples
+    --------
+    >>> import bowlab
+    >>> DINOv2(layer=9).extract(bowlab.make_toy_objects(1))  # doctest: +SKIP
+    <Features: 2,160 descriptors of length 384, from 8 images>
     """
 
     packed = True
     heavy = True
 
-    def __init__(self, model: PathLike | str = "facebook/dinov2-small", *, size: int = 224) -> None:
+    def __init__(
+        self,
+        model: PathLike | str = "facebook/dinov2-small",
+        *,
+        size: int = 224,
+        layer: int = -1,
+        revision: str | None = None,
+    ) -> None:
         self.model = model
         self.size = size
+        self.layer = layer
+        self.revision = revision
 
     def describe(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.describe_batch([pixels])[0]
 
     def describe_batch(self, batch: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
         network = _load(str(self.model), self._weights_version())
+        depth = network.config.num_hidden_layers
+        if self.layer == 0 or self.layer not in range(-depth, depth + 1):
+            raise ValueError(f"layer must be 1 to {depth}, or -1 for the last; not {self.layer!r}.")
         patch = network.config.patch_size
         side = check_count("size", self.size, patch) / patch
         by_grid = defaultdict(list)
@@ -53,17 +84,21 @@ class DINOv2(Extractor):
         for (columns, rows), members in by_grid.items():
             shape, how = (columns * patch, rows * patch), Image.Resampling.BICUBIC
             resized = np.array([Image.fromarray(batch[i]).resize(shape, how) for i in members])
+            tokens = _run(network, (resized / np.float32(255) - _MEAN) / _DEVIATION, self.layer)
             # The class token, and any registers, come before the patches.
-            tokens = _run(network, (resized / np.float32(255) - _MEAN) / _DEVIATION)
             for i, own in zip(members, tokens[:, -columns * rows :], strict=True):
                 frames = _grid_frames(batch[i].shape, rows, columns)
                 results[i] = frames, pack(np.ascontiguousarray(own), np.int8)
         return [results[i] for i in range(len(batch))]
 
     def _weights_version(self) -> str:
-        """Changes when the files of a local model do."""
-        files = sorted(Path(self.model).expanduser().glob("*.*"))
-        return fingerprint([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])
+        """The commit of a model on the hub, or a digest that changes with a folder's files."""
+        if (folder := Path(self.model).expanduser()).is_dir():
+            about = {file.name: file.stat() for file in folder.glob("*.*")}
+            return fingerprint({name: (s.st_size, s.st_mtime_ns) for name, s in about.items()})
+        if self.revision is None and self.model in _REVISIONS:
+            return _REVISIONS[str(self.model)]
+        return _commit(str(self.model), self.revision)
 
     def _method_fingerprint(self) -> str | None:
         method = super()._method_fingerprint()
@@ -78,23 +113,47 @@ def _grid_frames(shape: tuple[int, ...], rows: int, columns: int) -> np.ndarray:
     return np.column_stack([x * width - 0.5, y * height - 0.5, radius, 0 * x])
 
 
-@functools.lru_cache(maxsize=1)
-def _load(model: str, version: str) -> Any:
+def _require(module: str) -> Any:
     try:
-        import torch
-        from transformers import AutoModel
+        return importlib.import_module(module)
     except ImportError as error:
+        command = shell_command('pip install "torch>=2.7" "transformers>=4.48"')
         raise ImportError(
             "DINOv2 needs PyTorch and Transformers, which are the extra bowlab[deep]. "
-            'In the bowlab folder, run: pip install ".[deep]"'
+            f"Run `{command}`, and restart the kernel."
         ) from error
+
+
+@functools.cache
+def _commit(model: str, revision: str | None) -> str:
+    """A branch moves, so cached tokens are filed under the commit that it points to."""
+    _require("torch")
+    config = _require("huggingface_hub").hf_hub_download(model, "config.json", revision=revision)
+    return Path(config).parent.name
+
+
+@functools.lru_cache(maxsize=1)
+def _load(model: str, version: str) -> Any:
+    torch, transformers = _require("torch"), _require("transformers")
+    place = Path(model).expanduser().as_posix()
+    config = transformers.AutoConfig.from_pretrained(place, revision=version)
+    if config.model_type not in _KINDS:
+        raise ValueError(
+            f"{model} is a {config.model_type!r} model. DINOv2 takes those of type "
+            f"{', '.join(_KINDS)}, such as 'facebook/dinov2-base'. For others, subclass Extractor."
+        )
     device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-    return AutoModel.from_pretrained(Path(model).expanduser().as_posix()).to(device).eval()
+    return transformers.AutoModel.from_pretrained(place, revision=version).to(device).eval()
 
 
-def _run(network: Any, images: np.ndarray) -> np.ndarray:
-    import torch
-
+def _run(network: Any, images: np.ndarray, layer: int) -> np.ndarray:
+    torch = _require("torch")
     with torch.inference_mode():
         inputs = torch.from_numpy(images).permute(0, 3, 1, 2).to(network.device, network.dtype)
-        return network(pixel_values=inputs).last_hidden_state.float().cpu().numpy()
+        if layer in (-1, network.config.num_hidden_layers):
+            tokens = network(pixel_values=inputs).last_hidden_state
+        else:
+            normalise = network.norm if hasattr(network, "norm") else network.layernorm
+            states = network(pixel_values=inputs, output_hidden_states=True).hidden_states
+            tokens = normalise(states[layer])  # State 0 is the input of the first block.
+        return tokens.float().cpu().numpy()

@@ -14,12 +14,24 @@ _NOISE_PEAK = 1.0  # Noise of deviation s does not reach a response of this × s
 class DoGSIFT(Extractor):
     """Lowe's oriented SIFT, as OpenCV computes it, scaled to unit length.
 
+    The threshold follows each image's contrast, and keypoints that noise could give are dropped.
+
     Parameters
     ----------
     max_keypoints : int or None
         How many of each image's strongest keypoints to keep.
     root : bool
-        Give RootSIFT.
+        Give RootSIFT, the square root of each descriptor scaled to sum to 1.
+
+    References
+    ----------
+    Lowe (2004), Distinctive image features from scale-invariant keypoints.
+
+    Examples
+    --------
+    >>> import bowlab
+    >>> DoGSIFT(max_keypoints=10).extract(bowlab.make_toy_objects(1))
+    <Features: 80 descriptors of length 128, from 8 images>
     """
 
     def __init__(self, *, max_keypoints: int | None = 130, root: bool = False) -> None:

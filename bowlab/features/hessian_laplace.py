@@ -3,7 +3,8 @@
 At each level of the scale space, a blob is a spatial maximum of σ⁴ det(Hessian). It is kept if
 the normalised Laplacian σ²∇² peaks across scale within a level of it, and that peak is its scale.
 The Laplacian is read from differences of levels, since σ²∇²L = ∂L/∂(ln σ). Parabolas refine both
-place and scale. The thresholds are VLFeat's, for pixels between 0 and 1.
+place and scale. The thresholds are VLFeat's, with the image's own contrast as the unit, and are
+raised at each scale to what its noise could reach.
 """
 
 import cv2
@@ -35,7 +36,18 @@ class HessianLaplace(Extractor):
     root : bool
         Give RootSIFT, the square root of each descriptor scaled to sum to 1.
     peak_threshold : float
-        The least response that counts as a blob. Lower it for images of weak contrast.
+        The least response that counts as a blob, relative to the image's contrast. Lower it to
+        find fainter ones.
+
+    References
+    ----------
+    Mikolajczyk and Schmid (2004), Scale and affine invariant interest point detectors.
+
+    Examples
+    --------
+    >>> import bowlab
+    >>> HessianLaplace(max_keypoints=10).extract(bowlab.make_toy_objects(1))
+    <Features: 80 descriptors of length 128, from 8 images>
     """
 
     def __init__(
@@ -53,35 +65,30 @@ class HessianLaplace(Extractor):
 
     def describe(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        unit = contrast(grey)
-        octaves = build_octaves(grey / np.float32(unit))
+        octaves = build_octaves(grey.astype(np.float32))
         threshold = check_range("peak_threshold", self.peak_threshold)
         limit = keypoint_limit(self.max_keypoints)
-        keypoints = find_blobs(octaves, threshold, noise(grey) / unit, limit)
+        keypoints = _find_blobs(octaves, threshold, contrast(grey), noise(grey), limit)
         if self.oriented:
             keypoints[:, 3] = dominant_angles(octaves, keypoints)
         descriptors = normalise_sift(sift_sums(octaves, keypoints), self.root)
         return keypoints * [1, 1, PATCH_RADIUS, 1], descriptors
 
 
-def find_blobs(
-    octaves: list[np.ndarray], peak_threshold: float, noise: float, limit: int
+def _find_blobs(
+    octaves: list[np.ndarray], threshold: float, contrast: float, noise: float, limit: int
 ) -> np.ndarray:
     """Up to `limit` upright keypoints as rows of x, y, σ and 0, strongest first."""
     found = [np.empty((0, 4))]
+    least_laplacian = _LAPLACIAN_PEAK * contrast
     for octave, stack in enumerate(octaves):
         for level in range(MARGIN, MARGIN + STEPS):
-            response = _hessian_response(stack[level], level_scale(level))
-            by_chance = (_NOISE_PEAK * noise / (level_scale(level) * 2**octave)) ** 2
-            blobs = _level_blobs(stack, level, response, max(peak_threshold, by_chance))
-            blobs[:, 2] = level_scale(blobs[:, 2])
-            blobs[:, :3] *= 2**octave
+            sigma = level_scale(level)
+            by_chance = (_NOISE_PEAK * noise / (sigma * 2**octave)) ** 2
+            least_response = max(threshold * contrast**2, by_chance)
+            blobs = _level_blobs(stack, level, sigma, 2**octave, least_response, least_laplacian)
             found.append(blobs)
-    blobs = np.concatenate(found)
-    blobs = blobs[np.argsort(-blobs[:, 3], kind="stable")]
-    keypoints = blobs[_first_of_each_blob(blobs, limit)]
-    keypoints[:, 3] = 0
-    return keypoints
+    return _strongest(np.concatenate(found), limit)
 
 
 @compiled
@@ -99,8 +106,11 @@ def _hessian_response(image: np.ndarray, sigma: float) -> np.ndarray:
 
 
 @compiled
-def _level_blobs(stack: np.ndarray, level: int, r: np.ndarray, threshold: float) -> np.ndarray:
-    """Rows of x, y, fractional level and strength, from one level's response `r`."""
+def _level_blobs(
+    stack: np.ndarray, level: int, sigma: float, zoom: int, threshold: float, least_laplacian: float
+) -> np.ndarray:
+    """One level's blobs as rows of x, y, σ and strength. `zoom` takes them to the image."""
+    r = _hessian_response(stack[level], sigma)
     blobs, count = np.empty((r.size // 4, 4)), 0
     for y in range(2, r.shape[0] - 2):
         for x in range(2, r.shape[1] - 2):
@@ -122,17 +132,17 @@ def _level_blobs(stack: np.ndarray, level: int, r: np.ndarray, threshold: float)
             strength = top + (gx * dx + gy * dy) / 2
             if strength <= threshold or max(abs(dx), abs(dy)) >= 1:
                 continue
-            peak = _laplacian_peak(stack, level, x + dx, y + dy)
-            if peak >= 0:
-                blobs[count, 0], blobs[count, 1] = x + dx, y + dy
-                blobs[count, 2], blobs[count, 3] = peak, strength
+            shift, laplacian = _laplacian_peak(stack, level, x + dx, y + dy)
+            if laplacian >= least_laplacian:
+                blobs[count, 0], blobs[count, 1] = zoom * (x + dx), zoom * (y + dy)
+                blobs[count, 2], blobs[count, 3] = zoom * sigma * 2 ** (shift / STEPS), strength
                 count += 1
-    return blobs[:count]
+    return blobs[:count].copy()
 
 
 @compiled
-def _laplacian_peak(stack: np.ndarray, level: int, x: float, y: float) -> float:
-    """The fractional level, near `level`, at which the Laplacian at (x, y) peaks; or -1."""
+def _laplacian_peak(stack: np.ndarray, level: int, x: float, y: float) -> tuple[float, float]:
+    """How many levels away the Laplacian at (x, y) peaks, and its size; 0 if no peak is near."""
     left, top = int(x), int(y)
     values = np.zeros(5)
     for i in range(5):
@@ -144,24 +154,25 @@ def _laplacian_peak(stack: np.ndarray, level: int, x: float, y: float) -> float:
         values[i] = abs(values[i + 1] - values[i]) * STEPS / np.log(2)
     i = 1 if values[1] >= values[2] else 2
     before, best, after = values[i - 1], values[i], values[i + 1]
-    if best < _LAPLACIAN_PEAK or best <= before or best < after:
-        return -1.0
-    return level - 1.5 + i + 0.5 * (after - before) / (2 * best - before - after)
+    if best <= before or best < after:
+        return 0.0, 0.0
+    return i - 1.5 + 0.5 * (after - before) / (2 * best - before - after), best
 
 
 @compiled
-def _first_of_each_blob(blobs: np.ndarray, limit: int) -> np.ndarray:
-    """Neighbouring levels find the same blob again; keep its first row only."""
-    kept, count = np.empty(len(blobs), np.int64), 0
-    for i in range(len(blobs)):
-        if count == limit:
-            break
-        for j in kept[:count]:
-            apart = max(abs(blobs[i, 0] - blobs[j, 0]), abs(blobs[i, 1] - blobs[j, 1]))
-            ratio = max(blobs[i, 2], blobs[j, 2]) / min(blobs[i, 2], blobs[j, 2])
-            if apart < _SAME_BLOB * blobs[j, 2] and ratio < 1 + _SAME_BLOB:
+def _strongest(blobs: np.ndarray, limit: int) -> np.ndarray:
+    """The strongest blobs as keypoints. Neighbouring levels find one again; it is kept once."""
+    keypoints, count = np.zeros((min(len(blobs), limit), 4)), 0
+    for blob in np.argsort(-blobs[:, 3], kind="mergesort"):
+        x, y, sigma, _ = blobs[blob]
+        for kept in range(count):
+            apart = max(abs(x - keypoints[kept, 0]), abs(y - keypoints[kept, 1]))
+            ratio = max(sigma, keypoints[kept, 2]) / min(sigma, keypoints[kept, 2])
+            if apart < _SAME_BLOB * keypoints[kept, 2] and ratio < 1 + _SAME_BLOB:
                 break
         else:
-            kept[count] = i
+            keypoints[count, 0], keypoints[count, 1], keypoints[count, 2] = x, y, sigma
             count += 1
-    return kept[:count]
+        if count == limit:
+            break
+    return keypoints[:count]

@@ -9,12 +9,12 @@ direction, as in VLFeat.
 import numpy as np
 
 from bowlab.features.scale_space import BASE_SCALE, MARGIN, STEPS
+from bowlab.features.votes import SAMPLES, patch_sums
 from bowlab.runtime.parallel import compiled
 
 PATCH_RADIUS = 6.0  # In units of σ: two cells of 3σ.
-_SAMPLES = 30  # Across the patch and the half cell around it that also votes.
 _SPACING = 0.5  # Between samples, in units of σ.
-_OFFSETS = (np.arange(_SAMPLES) - (_SAMPLES - 1) / 2) * _SPACING
+_OFFSETS = (np.arange(SAMPLES) - (SAMPLES - 1) / 2) * _SPACING
 _CELL_WEIGHTS = (
     np.maximum(1 - np.abs(_OFFSETS / 3 - np.array([[-1.5], [-0.5], [0.5], [1.5]])), 0)
     * np.exp(-0.5 * (_OFFSETS / PATCH_RADIUS) ** 2)
@@ -24,8 +24,7 @@ _ANGLE_BINS = 36
 
 def sift_sums(octaves: list[np.ndarray], keypoints: np.ndarray) -> np.ndarray:
     """The (n, 128) sums of votes for (n, 4) keypoints of x, y, σ and angle."""
-    dx, dy = _gradients(octaves, keypoints)
-    return _pool(np.sqrt(dx * dx + dy * dy), np.arctan2(dy, dx), _CELL_WEIGHTS)
+    return patch_sums(_patches(octaves, keypoints), _CELL_WEIGHTS)
 
 
 @compiled
@@ -51,7 +50,9 @@ def normalise_sift(sums: np.ndarray, root: bool, cap: float = 0.2) -> np.ndarray
 
 def dominant_angles(octaves: list[np.ndarray], keypoints: np.ndarray) -> np.ndarray:
     """The strongest gradient direction around each upright keypoint."""
-    dx, dy = _gradients(octaves, keypoints)
+    patches = _patches(octaves, keypoints)
+    dx = patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2]
+    dy = patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]
     window = np.exp(-0.5 * (_OFFSETS / 1.5) ** 2)
     strength = np.hypot(dx, dy) * np.outer(window, window)
     turn = np.arctan2(dy, dx) * (_ANGLE_BINS / (2 * np.pi))
@@ -69,15 +70,15 @@ def dominant_angles(octaves: list[np.ndarray], keypoints: np.ndarray) -> np.ndar
     return (best + shift) * (2 * np.pi / _ANGLE_BINS)
 
 
-def _gradients(octaves: list[np.ndarray], keypoints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _patches(octaves: list[np.ndarray], keypoints: np.ndarray) -> np.ndarray:
+    """Each keypoint's samples, with a rim of one more for taking differences."""
     steps = np.rint(STEPS * np.log2(keypoints[:, 2] / BASE_SCALE)).astype(int)
     octave_of = np.clip(steps // STEPS, 0, len(octaves) - 1)
     levels = np.clip(steps - STEPS * octave_of + MARGIN, 0, STEPS + 2 * MARGIN - 1)
-    patches = np.empty((len(keypoints), _SAMPLES + 2, _SAMPLES + 2), np.float32)
+    patches = np.empty((len(keypoints), SAMPLES + 2, SAMPLES + 2), np.float32)
     for octave, stack in enumerate(octaves):
         _cut(stack, 0.5**octave, keypoints, levels, np.flatnonzero(octave_of == octave), patches)
-    dx = patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2]
-    return dx, patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]
+    return patches
 
 
 @compiled
@@ -108,25 +109,3 @@ def _cut(
                 slope = image[bottom, right] - image[bottom, left]
                 lower = image[bottom, left] + (x - left) * slope
                 patches[k, i, j] = upper + (y - top) * (lower - upper)
-
-
-@compiled
-def _pool(strength: np.ndarray, direction: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Sum the votes along each row of samples, then down the rows."""
-    sums = np.zeros((len(strength), 128), np.float32)
-    row = np.empty(32, np.float32)
-    for k in range(len(strength)):
-        for i in range(_SAMPLES):
-            row[:] = 0
-            for j in range(_SAMPLES):
-                turn = direction[k, i, j] * (4 / np.pi) + 8
-                below = int(turn)
-                upper = strength[k, i, j] * (turn - below)
-                lower = strength[k, i, j] - upper
-                for cell in range(4):
-                    row[8 * cell + (below & 7)] += weights[cell, j] * lower
-                    row[8 * cell + ((below + 1) & 7)] += weights[cell, j] * upper
-            for cell in range(4):
-                for entry in range(32):
-                    sums[k, 32 * cell + entry] += weights[cell, i] * row[entry]
-    return sums

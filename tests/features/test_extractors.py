@@ -1,3 +1,4 @@
+import math
 import sys
 from importlib.util import find_spec
 
@@ -85,6 +86,36 @@ def test_several_sizes_are_each_size_in_turn(toys):
     assert set(both.scales) == {8, 16}
 
 
+def test_a_flat_patch_gives_zeros_at_every_size():
+    _, codes = DenseSIFT((16, 24, 32, 64)).describe(np.full((211, 303, 3), 255, np.uint8))
+    assert len(codes) and not codes.any()
+
+
+def test_resizing_makes_dense_sift_blind_to_resolution(toys):
+    small = toys.read(0).pixels
+    large = small.repeat(2, axis=0).repeat(2, axis=1)
+    side = round(math.sqrt(small.size / 3))
+    plain, resized = DenseSIFT(32).extract([small]), DenseSIFT(32, resize=side).extract([large])
+    np.testing.assert_allclose(resized.descriptors, plain.descriptors, atol=0.003)
+    np.testing.assert_allclose(resized.positions, 2 * plain.positions + 0.5)
+    np.testing.assert_allclose(resized.scales, 2 * plain.scales)
+
+
+def test_extraction_leaves_opencv_its_threads(toys):
+    before = cv2.getNumThreads()
+    DenseSIFT().extract(toys[:8])
+    assert cv2.getNumThreads() == before
+
+
+def test_a_describe_of_the_wrong_shape_is_told_the_right_one(toys):
+    class OnlyPositions(bowlab.Extractor):
+        def describe(self, pixels):
+            return [(1, 2)], [(3, 4, 5)]
+
+    with pytest.raises(ValueError, match=r"\(n, 4\) frames"):
+        OnlyPositions().extract(toys[0])
+
+
 def test_packing_keeps_directions_and_subsets():
     rows = np.random.default_rng(0).normal(size=(50, 384)).astype(np.float32)
     packed = PackedDescriptors(pack(rows, np.int8))
@@ -139,9 +170,37 @@ def test_dinov2_tokens_lie_on_what_they_describe(toys):
         )
 
 
+@needs_deep
+@pytest.mark.parametrize("kind", ["dinov2", "dinov2_with_registers", "dinov3_vit"])
+def test_a_layer_gives_the_tokens_of_the_model_cut_short_there(kind, toys, tmp_path):
+    from transformers import AutoConfig, AutoModel
+
+    options = {"hidden_size": 32, "num_attention_heads": 2, "initializer_range": 0.5}
+    config = AutoConfig.for_model(kind, num_hidden_layers=3, **options)
+    AutoModel.from_config(config).save_pretrained(whole := tmp_path / "whole")
+    config = AutoConfig.for_model(kind, num_hidden_layers=2, **options)
+    AutoModel.from_pretrained(whole, config=config).save_pretrained(tmp_path / "cut")
+    expected = DINOv2(tmp_path / "cut").extract(toys[0]).descriptors
+    for layer in (2, -2):
+        ours = DINOv2(whole, layer=layer).extract(toys[0]).descriptors
+        np.testing.assert_allclose(ours, expected, atol=0.01)
+    assert np.abs(DINOv2(whole).extract(toys[0]).descriptors[:] - expected).max() > 0.05
+    with pytest.raises(ValueError, match="layer must be 1 to 3"):
+        DINOv2(whole, layer=4).extract(toys[0])
+
+
+@needs_deep
+def test_a_plain_vit_is_told_which_models_are_taken(toys, tmp_path):
+    from transformers import ViTConfig
+
+    ViTConfig().save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match=r"'vit' model.*dinov2_with_registers"):
+        DINOv2(tmp_path).extract(toys[0])
+
+
 def test_without_the_extra_the_error_says_what_to_install(toys, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ImportError, match=r"bowlab\[deep\]"):
+    with pytest.raises(ImportError, match=r"bowlab\[deep\].* -m pip install .torch"):
         DINOv2("another/model").extract(toys[0])
 
 
