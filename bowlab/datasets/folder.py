@@ -9,8 +9,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.decoding import FORMATS, UNSUPPORTED, is_picture
+from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.pixels import read_picture
 from bowlab.runtime.files import PathLike, not_found
 from bowlab.runtime.parallel import map_jobs

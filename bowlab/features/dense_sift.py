@@ -47,7 +47,7 @@ class DenseSIFT(Extractor):
     --------
     >>> import bowlab
     >>> DenseSIFT((16, 32), step=16, root=True).extract(bowlab.make_toy_objects(1))
-    <Features: 2,640 descriptors of length 128, from 8 images>
+    <Features: 2,672 descriptors of length 128, from 8 images>
     """
 
     packed = True

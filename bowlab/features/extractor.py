@@ -6,7 +6,7 @@ import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, ClassVar, NamedTuple
 
 import cv2
@@ -120,15 +120,21 @@ class Extractor(BaseEstimator, Saveable, ABC):
             )
         descriptors = whole.columns["descriptors"]
         return Features(
-            images.pinned(whole.digests),
+            images,
             PackedDescriptors(descriptors) if self.packed else descriptors,
             image_index=np.repeat(np.arange(len(images), dtype=np.int32), whole.counts),
             positions=whole.columns["positions"],
             scales=whole.columns["scales"],
             angles=whole.columns["angles"],
             image_sizes=np.array(whole.sizes),
-            extractor=clone(self),
+            extractor=self._snapshot(),
         )
+
+    def _snapshot(self) -> "Extractor | None":
+        """A copy, unless this is a subclass that keeps its settings in a way of its own."""
+        with suppress(AttributeError, RuntimeError, TypeError):
+            return clone(self)
+        return None
 
     def _method_fingerprint(self) -> str | None:
         """None for a subclass from outside bowlab, whose code could change unnoticed."""

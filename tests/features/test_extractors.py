@@ -107,6 +107,17 @@ def test_extraction_leaves_opencv_its_threads(toys):
     assert cv2.getNumThreads() == before
 
 
+def test_a_subclass_need_not_keep_its_settings_as_scikit_learn_does(toys):
+    class Corner(bowlab.Extractor):
+        def __init__(self, side):
+            self._side = side
+
+        def describe(self, pixels):
+            return [(1, 1, 1, 0)], [pixels[: self._side, 0, 0]]
+
+    assert Corner(5).extract(toys[:2]).descriptors.shape == (2, 5)
+
+
 def test_a_describe_of_the_wrong_shape_is_told_the_right_one(toys):
     class OnlyPositions(bowlab.Extractor):
         def describe(self, pixels):
