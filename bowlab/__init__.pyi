@@ -20,7 +20,6 @@ from .datasets.toy import make_toy_objects as make_toy_objects
 from .datasets.toy import make_toy_scenes as make_toy_scenes
 from .datasets.voc import fetch_voc2007 as fetch_voc2007
 from .datasets.voc import load_voc2007 as load_voc2007
-from .experiments.comparison import compare as compare
 from .features.dense_sift import DenseSIFT as DenseSIFT
 from .features.dinov2 import DINOv2 as DINOv2
 from .features.dog_sift import DoGSIFT as DoGSIFT
@@ -29,7 +28,9 @@ from .features.features import Features as Features
 from .features.hessian_laplace import HessianLaplace as HessianLaplace
 from .models.bag_of_words import BagOfWordsClassifier as BagOfWordsClassifier
 from .models.bag_of_words import BagOfWordsTransformer as BagOfWordsTransformer
+from .models.compare import compare as compare
 from .models.explanation import explain as explain
+from .models.explanation import leaning as leaning
 from .models.saving import load as load
 from .plots.atlas import save_atlas as save_atlas
 from .plots.comparison import plot_comparison as plot_comparison
@@ -54,7 +55,7 @@ from .vocabulary.rnn import rnn_linkage as rnn_linkage
 from .vocabulary.search import similar_images as similar_images
 from .vocabulary.search import similar_patches as similar_patches
 from .vocabulary.vocabulary import Vocabulary as Vocabulary
-from .vocabulary.vocabulary import Words as Words
 from .vocabulary.vwa import AggregatedWords as AggregatedWords
+from .vocabulary.words import Words as Words
 from .widgets.explorer import explore as explore
 from .widgets.live import live as live

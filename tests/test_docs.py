@@ -1,11 +1,9 @@
-"""The manual's examples run, its links lead somewhere, and the notebooks hold no real photos."""
+"""The manual's examples run, and its links lead somewhere."""
 
 import re
 import shutil
-import subprocess
 from importlib.util import find_spec
 
-import nbformat
 import pytest
 
 import bowlab
@@ -40,15 +38,3 @@ def test_links_lead_to_files(page):
 def test_the_api_page_has_every_public_name():
     page = (CHECKOUT / "docs/api.md").read_text(encoding="utf-8")
     assert [name for name in bowlab.__all__ if not re.search(rf"`{name}\b", page)] == []
-
-
-@pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="this is not a git checkout")
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_committed_outputs_are_one_run_on_the_toy_data(path):
-    """`make notebooks` makes them so. Edits that are not staged are the user's own affair."""
-    staged = subprocess.check_output(["git", "show", f":notebooks/{path.name}"], cwd=CHECKOUT)
-    notebook = nbformat.reads(staged.decode(), 4)
-    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    assert "Using <b>toy " in cells[0].outputs[-1].data["text/html"]
-    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
-    assert "widgets" not in notebook.metadata

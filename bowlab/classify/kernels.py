@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.metrics.pairwise import euclidean_distances, linear_kernel
 
 from bowlab.runtime.parallel import compiled, map_blocks
 
@@ -24,8 +24,19 @@ _PANEL = 64  # Rows of B to a run: their columns stay in the processor's cache.
 
 
 def intersection_kernel(A: Histograms, B: Histograms | None = None) -> np.ndarray:
-    """Σ min(a, b) for each row a of `A` and b of `B` (by default `A`), dense or sparse.
+    """The histogram intersection Σ min(a, b), of §5.1 of the CPM paper.
 
+    Parameters
+    ----------
+    A, B : (n, bins) and (m, bins) arrays or sparse matrices
+        Non-negative rows. By default B is A.
+
+    Returns
+    -------
+    (n, m) array
+
+    Examples
+    --------
     >>> intersection_kernel([[0.5, 0.5, 0.0]], [[0.25, 0.25, 0.5]]).tolist()
     [[0.5]]
     """
@@ -33,8 +44,19 @@ def intersection_kernel(A: Histograms, B: Histograms | None = None) -> np.ndarra
 
 
 def chi2_distances(A: Histograms, B: Histograms | None = None) -> np.ndarray:
-    """½ Σ (a − b)² / (a + b) for each row a of `A` and b of `B` (by default `A`).
+    """The χ² distance ½ Σ (a − b)² / (a + b), of §5.1 of the CPM paper.
 
+    Parameters
+    ----------
+    A, B : (n, bins) and (m, bins) arrays or sparse matrices
+        Non-negative rows. By default B is A.
+
+    Returns
+    -------
+    (n, m) array
+
+    Examples
+    --------
     >>> chi2_distances([[1.0, 0.0]], [[0.0, 1.0], [1.0, 0.0]]).tolist()
     [[1.0, 0.0]]
     """
@@ -49,11 +71,27 @@ def chi2_distances(A: Histograms, B: Histograms | None = None) -> np.ndarray:
 
 
 def squared_distances(A: Histograms, B: Histograms | None = None) -> np.ndarray:
-    """‖a − b‖² for each row a of `A` and b of `B` (by default `A`)."""
-    A, B = _checked(A, B)
-    if _is_dense(B):
-        A, B = A.toarray(), None if A is B else B.toarray()
-    return euclidean_distances(A, B, squared=True)
+    """‖a − b‖² for each row a of `A` and b of `B` (by default `A`), of any sign."""
+    return euclidean_distances(*_for_products(A, B), squared=True)
+
+
+def dot_products(A: Histograms, B: Histograms | None = None) -> np.ndarray:
+    """a·b for each row a of `A` and b of `B` (by default `A`), of any sign."""
+    return linear_kernel(*_for_products(A, B))
+
+
+KERNELS = {
+    "intersection": intersection_kernel,
+    "chi2": chi2_distances,
+    "rbf": squared_distances,
+    "linear": dot_products,
+}
+SUMS_OVER_BINS = ("intersection", "linear")
+
+
+def gram(kernel: str, pairwise: np.ndarray, sigma: float) -> np.ndarray:
+    """A kernel's values, from what its function in `KERNELS` gave."""
+    return pairwise if kernel in SUMS_OVER_BINS else np.exp(pairwise / -sigma)
 
 
 def check_kernel_size(n_rows: int, n_columns: int) -> None:
@@ -64,6 +102,11 @@ def check_kernel_size(n_rows: int, n_columns: int) -> None:
             f"{MAX_ENTRIES:,} entries. Use fewer images, or BagOfWordsTransformer with a linear "
             "classifier."
         )
+
+
+def _for_products(A: Histograms, B: Histograms | None) -> list[Histograms]:
+    check_kernel_size(np.shape(A)[0], np.shape(A if B is None else B)[0])
+    return [X.toarray() if sparse.issparse(X) and _is_dense(X) else X for X in (A, B)]
 
 
 def _checked(A: Histograms, B: Histograms | None) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -82,11 +125,16 @@ def _as_rows(histograms: Histograms) -> sparse.csr_array:
     source = histograms if sparse.issparse(histograms) else np.asarray(histograms, float)
     if source.ndim != 2:
         raise ValueError(f"Histograms must be an (n, bins) array, not shape {source.shape}.")
-    rows = sparse.csr_array(source, dtype=float, copy=True)
-    rows.sum_duplicates()
-    rows.eliminate_zeros()
-    if not (np.isfinite(rows.data) & (rows.data > 0)).all():
-        raise ValueError("Histograms cannot hold negative, NaN or infinite values.")
+    rows = sparse.csr_array(source, dtype=float)
+    if not (rows.has_canonical_format and rows.data.all()):
+        rows = rows.copy()
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+    if not (rows.data.min(initial=1) > 0 and rows.data.max(initial=1) < np.inf):
+        raise ValueError(
+            "Histograms cannot hold negative, NaN or infinite values. "
+            'The "linear" and "rbf" kernels take negative ones.'
+        )
     return rows
 
 

@@ -8,12 +8,41 @@ from numpy.typing import ArrayLike
 
 
 def mean_class_accuracy(truth: ArrayLike, predicted: ArrayLike) -> float:
-    """The mean, over classes, of the share recognised: large and small classes count alike."""
+    """The mean, over classes, of the share recognised: large and small classes count alike.
+
+    Parameters
+    ----------
+    truth, predicted : (n,) arrays of classes
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> mean_class_accuracy(["cat", "cat", "cat", "owl"], ["cat", "cat", "cat", "cat"])
+    0.5
+    """
     return mean_score(truth, np.asarray(predicted))
 
 
 def confusion(truth: ArrayLike, predicted: ArrayLike) -> pd.DataFrame:
-    """Counts of images, with a row for each true class and a column for each predicted one."""
+    """Count which classes are taken for which.
+
+    Parameters
+    ----------
+    truth, predicted : (n,) arrays of classes
+
+    Returns
+    -------
+    DataFrame
+        A row for each true class, and a column for each predicted one.
+
+    Examples
+    --------
+    >>> int(confusion(["cat", "cat", "owl"], ["cat", "owl", "owl"]).at["cat", "owl"])
+    1
+    """
     _check_comparable(truth, predicted)
     classes = np.union1d(truth, predicted)
     counts = pd.crosstab(np.asarray(truth), np.asarray(predicted))
@@ -22,7 +51,21 @@ def confusion(truth: ArrayLike, predicted: ArrayLike) -> pd.DataFrame:
 
 
 def precision_recall(truth: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Precision and recall at each positive down the ranking. Equal scores enter together."""
+    """Precision and recall at each positive down a ranking. Equal scores enter together.
+
+    Parameters
+    ----------
+    truth, scores : as for `average_precision`
+
+    Returns
+    -------
+    precision, recall : arrays
+
+    Examples
+    --------
+    >>> precision_recall([1, -1, -1, 1], [4, 3, 2, 1])
+    (array([1. , 0.5]), array([0.5, 1. ]))
+    """
     (hits,), (ranks,) = _hits_by_rank(truth, scores, np.ones((1, np.size(truth)), int))
     return hits / ranks, hits / hits[-1]
 
@@ -36,6 +79,10 @@ def average_precision(truth: ArrayLike, scores: ArrayLike) -> float:
         1 for present, -1 for absent, 0 for difficult (left out).
     scores : (n,) array
         Higher means more likely present.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -72,6 +119,17 @@ def class_scores(truth: ArrayLike, output: np.ndarray, counts: np.ndarray) -> np
 def mean_score(truth: ArrayLike, output: np.ndarray) -> float:
     """Mean class accuracy, or mean average precision over the classes that occur."""
     return float(np.nanmean(class_scores(truth, output, np.ones((1, len(output)), int))))
+
+
+def check_trained_on(trained: np.ndarray, tested: np.ndarray) -> None:
+    """Refuse test classes that a model has never seen, and so could only get wrong."""
+    _check_comparable(tested, trained)
+    if len(unseen := np.setdiff1d(tested, trained)):
+        raise ValueError(
+            f"The test classes {unseen[:10].tolist()} were never trained on. The model knows "
+            f"{trained[:10].tolist()}{'...' if len(trained) > 10 else ''}. Check their spelling, "
+            "and that each side of the split has every class: for cross_val_score, give y too."
+        )
 
 
 def _check_comparable(truth: ArrayLike, predicted: ArrayLike) -> None:

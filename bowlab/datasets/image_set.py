@@ -1,17 +1,26 @@
 """A list of images with their classes."""
 
+import copy
+import functools
+import os
 from collections.abc import Iterable
-from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from PIL import Image
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from bowlab.datasets.pixels import Picture, Source, content_digest, read_picture
+from bowlab.datasets.labels import in_image_order, read_column, read_labels
+from bowlab.datasets.pixels import Picture, Source, as_source, content_digest, read_picture
 from bowlab.runtime.archive import Saveable
 from bowlab.runtime.files import PathLike
+
+ImageLike = PathLike | np.ndarray | Image.Image
 
 
 class ImageSet(Saveable):
@@ -19,58 +28,72 @@ class ImageSet(Saveable):
 
     Parameters
     ----------
-    paths : image files, or arrays of pixels
-    labels : (n,) array or DataFrame, optional
+    paths : image files, arrays of pixels or PIL images; or one file or PIL image
+    labels : (n,) array, Series or DataFrame, optional
         The class of each image. Where an image can have several, a table with a column for each
-        class, holding 1 (present), -1 (absent) or 0 (difficult, so left out).
+        class, holding 1 (present), -1 (absent) or 0 (difficult, so left out). A Series, table or
+        dict that is indexed by file name is matched to the files.
+    groups : (n,) array or Series, optional
+        The patient, site or specimen of each image. Splits and tuning keep a group on one side,
+        and intervals count groups, not images.
     name : str
         What tables and figures call this data.
     parts : a list for each image, optional
         Known parts of the objects, as (name, x, y, radius).
     skipped : dict, optional
         The files that a loader passed over, each with the reason.
+
+    Examples
+    --------
+    >>> images = ImageSet(["a.jpg", "b.jpg"], {"b.jpg": "owl", "a.jpg": "cat"})
+    >>> images.labels.tolist()
+    ['cat', 'owl']
     """
 
     def __init__(
         self,
-        paths: Iterable[PathLike | np.ndarray],
+        paths: Iterable[ImageLike] | ImageLike,
         labels: ArrayLike | None = None,
         *,
+        groups: ArrayLike | None = None,
         name: str = "images",
         parts: list[list[tuple[str, float, float, float]]] | None = None,
         skipped: dict[str, str] | None = None,
     ) -> None:
-        if isinstance(paths, str | Path) or _is_one_picture(paths):
-            raise TypeError(
-                "Give a list of images, even for one: [image]. For a folder, use load_folder."
-            )
-        self.paths: list[Source] = [
-            path if isinstance(path, np.ndarray) else Path(path).expanduser().absolute()
-            for path in paths
-        ]
-        self.labels: Any = None if labels is None else checked_labels(labels, len(self.paths))
+        self.paths = _sources(paths)
+        index = paths.index if isinstance(paths, pd.Series) else None
+        self.labels: Any = None
+        if labels is not None:
+            self.labels = read_labels(in_image_order(labels, self.paths, index), len(self))
+        self.groups: np.ndarray | None = None
+        if groups is not None:
+            self.groups = read_column(in_image_order(groups, self.paths, index), len(self), "group")
         self.name = name
         self.parts = parts
         self.skipped = skipped or {}
+        self.known: list[str | None] | None = None  # See `pinned`.
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def __repr__(self) -> str:
-        return f"<ImageSet {self.name}: {len(self):,} images, {len(self.classes)} classes>"
+        facts = f"{len(self):,} images, {len(self.classes)} classes"
+        if self.groups is not None:
+            facts += f", {len(set(self.groups)):,} groups"
+        if self.skipped:
+            facts += f", {len(self.skipped):,} skipped"
+        return f"<ImageSet {self.name}: {facts}>"
 
     def __getitem__(self, index: Any) -> "ImageSet":
         """The images chosen by a number, a slice, a list of numbers or a mask."""
         chosen = np.atleast_1d(np.arange(len(self))[index])
-        subset = ImageSet(
-            [self.paths[i] for i in chosen],
-            name=self.name,
-            parts=None if self.parts is None else [self.parts[i] for i in chosen],
-            skipped=self.skipped,
-        )
-        if self.labels is not None:  # Not read again: a part of a table may have no -1 in it.
-            labels = self.labels.take(chosen, axis=0)
-            subset.labels = labels.reset_index(drop=True) if self.multilabel else labels
+        subset = ImageSet([], name=self.name, skipped=self.skipped)
+        for name in ("paths", "labels", "groups", "parts", "known"):
+            values = getattr(self, name)
+            if isinstance(values, list):
+                setattr(subset, name, [values[i] for i in chosen])
+            elif values is not None:
+                setattr(subset, name, values.take(chosen))
         return subset
 
     @property
@@ -83,14 +106,14 @@ class ImageSet(Saveable):
         """Whether an image can have several classes."""
         return isinstance(self.labels, pd.DataFrame)
 
-    @cached_property
+    @functools.cached_property
     def classes(self) -> np.ndarray:
         """The class names: sorted, or in the order of the table's columns."""
         if self.multilabel:
             return np.array(self.labels.columns.tolist())
         return np.array([], str) if self.labels is None else np.unique(self.labels)
 
-    @cached_property
+    @functools.cached_property
     def membership(self) -> np.ndarray:
         """(images, classes) booleans: which classes each image shows."""
         if self.multilabel:
@@ -99,7 +122,7 @@ class ImageSet(Saveable):
             return np.zeros((len(self), 0), bool)
         return self.labels[:, None] == self.classes
 
-    @cached_property
+    @functools.cached_property
     def main_class(self) -> np.ndarray:
         """Each image's place in `classes`: that of its rarest, if several, and -1 if none."""
         rarity = self.membership / np.maximum(self.membership.sum(axis=0), 1)
@@ -115,9 +138,12 @@ class ImageSet(Saveable):
         if single and self.multilabel:
             raise ValueError(f"{purpose} needs one class for each image, and these have several.")
 
-    def with_labels(self, labels: ArrayLike) -> "ImageSet":
-        """The same images, with other classes."""
-        return ImageSet(self.paths, labels, name=self.name, parts=self.parts, skipped=self.skipped)
+    def with_labels(self, labels: ArrayLike | None, groups: ArrayLike | None = None) -> "ImageSet":
+        """The same images, with other classes and, if they are given, other groups."""
+        relabelled = self[:]
+        given = ImageSet(self.paths, labels, groups=self.groups if groups is None else groups)
+        relabelled.labels, relabelled.groups = given.labels, given.groups
+        return relabelled
 
     def read(self, index: int) -> Picture:
         """Decode one image."""
@@ -128,35 +154,76 @@ class ImageSet(Saveable):
         path = self.paths[index]
         return f"{path.parent.name}/{path.name}" if isinstance(path, Path) else f"image {index}"
 
-    def digests(self) -> list[str]:
-        """A digest of each image's present content."""
-        return [content_digest(path) for path in self.paths]
+    def digests(self) -> list[str | None]:
+        """A digest of each image's present content; None where its file is missing."""
+        return [present_digest(path) for path in self.paths]
+
+    def pinned(self, digests: Iterable[str | None] | None = None) -> "ImageSet":
+        """A copy that has its own pixel arrays, and keeps each image's digest in `known`."""
+        pinned = self[:]
+        if self.known is None:
+            copies: dict[int, Any] = {}  # An array that is listed twice is copied once.
+            pinned.paths = [
+                path if isinstance(path, Path) else copy.deepcopy(path, copies)
+                for path in self.paths
+            ]
+        pinned.known = list(digests or self.known or self.digests())
+        return pinned
+
+    def fault(self, index: int) -> str | None:
+        """Why an image is not as it was pinned, "missing" or "changed"; or None if it is."""
+        if not isinstance(path := self.paths[index], Path):
+            return None
+        if (digest := present_digest(path)) is None:
+            return "missing"
+        return "changed" if self.known and self.known[index] not in (None, digest) else None
+
+    def units(self) -> np.ndarray:
+        """A number for each image, shared by those of one group and by identical files."""
+        digests = self.known or self.digests()
+        content = [digest or str(path) for digest, path in zip(digests, self.paths, strict=True)]
+        _, copy_of = np.unique(content, return_inverse=True)
+        if self.groups is None:
+            return copy_of
+        _, group = np.unique(self.groups, return_inverse=True)
+        holds = sparse.csr_array((np.ones(len(self)), (group, copy_of)))
+        return connected_components(holds @ holds.T)[1][group]
 
     def split(self, fraction: float = 0.5, *, seed: int = 0) -> tuple["ImageSet", "ImageSet"]:
-        """Split at random, with `fraction` of each class in the first part.
+        """Split at random into two sets. A group, or a file and its copies, stays on one side.
 
-        Identical files stay on one side, since a copy on the other would inflate scores.
+        Parameters
+        ----------
+        fraction : float or int
+            The share of each class that goes in the first set; or that number of its images.
+        seed : int
         """
         first = self.split_mask(fraction, seed=seed)
         return self[first], self[~first]
 
     def split_mask(self, fraction: float = 0.5, *, seed: int = 0) -> np.ndarray:
         """Which images `split` puts in its first part."""
-        if not 0 < fraction < 1:
-            raise ValueError(f"The fraction must lie between 0 and 1, not {fraction}.")
-        _, leaders, group, copies = np.unique(self.digests(), True, True, True)
-        classes = self.main_class
+        is_count = isinstance(fraction, Integral) and int(fraction) > 0
+        if not is_count and not 0 < fraction < 1:
+            raise ValueError(f"Give a share between 0 and 1 or a number of images, not {fraction}.")
+        unit = self.units()
+        unit_sizes = np.bincount(unit)
+        table = pd.DataFrame({"unit": unit, "label": self.main_class})
+        table["common"] = table.groupby("label").transform("size")
+        # A unit that holds several classes is dealt with the rarest of them.
+        leaders = table.sort_values("common", kind="stable").drop_duplicates("unit").sort_index()
         rng = np.random.default_rng(seed)
-        first = np.zeros(len(leaders), bool)
+        first = np.zeros(len(unit_sizes), bool)
         owed = 0.0  # Rounding is carried from class to class, so that the total is right too.
-        for label in np.unique(classes[leaders]):
-            groups = rng.permutation(group[np.sort(leaders[classes[leaders] == label])])
-            totals = np.cumsum(copies[groups])
-            wanted = fraction * totals[-1] + owed
-            count = min(np.abs(totals - wanted - 1e-9).argmin() + 1, max(len(groups) - 1, 1))
-            first[groups[:count]] = True
+        for _, own in leaders.groupby("label")["unit"]:
+            shuffled = rng.permutation(own)
+            totals = np.cumsum(unit_sizes[shuffled])
+            wanted = fraction if is_count else fraction * totals[-1] + owed
+            nearest = np.abs(totals - wanted - 1e-9).argmin() + 1
+            count = min(nearest, max(len(shuffled) - 1, 1))  # One is spared, if there are two.
+            first[shuffled[:count]] = True
             owed = np.clip(wanted - totals[count - 1], -0.5, 0.5)
-        return first[group]
+        return first[unit]
 
     def part_table(self) -> pd.DataFrame:
         """The known parts, a row each: image, part, x, y and radius."""
@@ -164,24 +231,34 @@ class ImageSet(Saveable):
         return pd.DataFrame(rows, columns=["image", "part", "x", "y", "radius"])
 
 
-def _is_one_picture(value: object) -> bool:
+def present_digest(source: Source) -> str | None:
+    """The digest of an image, or None if its file is missing. An untouched file is read once."""
+    if isinstance(source, np.ndarray):
+        return content_digest(source)
+    if not source.is_file():
+        return None
+    status = source.stat()
+    return _file_digest(source, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@functools.lru_cache(maxsize=2**16)
+def _file_digest(path: Path, *stamp: int) -> str:
+    return content_digest(path)
+
+
+def _sources(images: Any) -> list[Source]:
+    if isinstance(images, pd.DataFrame):
+        raise TypeError('Give the column that holds the files, such as table["path"].')
+    if isinstance(images, str | os.PathLike) and Path(images).expanduser().is_dir():
+        raise TypeError(f"{images} is a folder. Use load_folder({str(images)!r}).")
+    if _is_one_array(images):
+        raise TypeError("Give a list of arrays, even for one: [image].")
+    if isinstance(images, str | os.PathLike | Image.Image):
+        images = [images]
+    return [as_source(image) for image in images]
+
+
+def _is_one_array(value: object) -> bool:
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
         return False
     return value.ndim == 2 or value.shape[2:] in [(1,), (3,), (4,)]
-
-
-def checked_labels(labels: ArrayLike, n_images: int) -> np.ndarray | pd.DataFrame:
-    """An array of classes, or a table of 1, -1 and 0."""
-    array = np.asarray(labels)
-    if array.ndim not in (1, 2) or len(array) != n_images:
-        raise ValueError(f"{n_images} images need {n_images} labels, not shape {array.shape}.")
-    if array.ndim == 2 and (array.shape[1] > 1 or isinstance(labels, pd.DataFrame)):
-        if not np.isin(array, (1, 0, -1)).all():
-            raise ValueError("A table of labels holds only 1, -1 and 0. Or give a list of names.")
-        # With no -1 anywhere this is an indicator matrix, whose 0 means absent.
-        truth = array if (array == -1).any() or not (array == 0).any() else 2 * (array == 1) - 1
-        return pd.DataFrame(truth.astype(np.int8), columns=getattr(labels, "columns", None))
-    array = array.ravel()
-    if (missing := pd.isna(np.asarray(labels, object).ravel())).any():
-        raise ValueError(f"Image {missing.argmax()} has no label. Label it or remove it.")
-    return np.array(array.tolist()) if array.dtype == object else array

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.packed import Descriptors, PackedDescriptors, rows_of
-from bowlab.runtime.archive import Saveable
+from bowlab.runtime.archive import Saveable, is_bowlabs
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.parallel import map_blocks
+from bowlab.runtime.sharing import settings
 
 
 class Features(Saveable):
@@ -32,6 +33,12 @@ class Features(Saveable):
         Each image's width and height. They are read from the images if they are needed.
     extractor : Extractor, optional
         What made these descriptors. Models and views use it to describe more images.
+
+    Examples
+    --------
+    >>> images = ImageSet(["a.jpg", "b.jpg"], ["cat", "owl"])
+    >>> Features(images, np.eye(3), image_index=[0, 0, 1], positions=[(5, 5), (9, 5), (5, 5)])
+    <Features: 3 descriptors of length 3, from 2 images>
     """
 
     def __init__(
@@ -70,21 +77,40 @@ class Features(Saveable):
         n, d = self.descriptors.shape
         return f"<Features: {n:,} descriptors of length {d}, from {len(self.images):,} images>"
 
+    def _saved(self, attribute: str) -> Any:
+        # Without a user's extractor, saved words open where its class is not defined.
+        is_left_out = attribute == "extractor" and not is_bowlabs(type(self.extractor))
+        return None if is_left_out else getattr(self, attribute)
+
+    def pinned(self) -> "Features":
+        """The same features, with images that will know if their files change."""
+        return self if self.images.known else self._with_images(self.images.pinned())
+
     @property
     def class_index(self) -> np.ndarray:
         """Each descriptor's place in `images.classes`, by its image's `main_class`."""
         return self.images.main_class[self.image_index]
 
-    def relative_positions(self, rows: slice | np.ndarray) -> np.ndarray:
-        """Some positions as fractions of their images' width and height."""
+    def sizes(self) -> np.ndarray:
+        """Each image's width and height."""
         if self.image_sizes is None:
             sizes = [self.images.read(i).full_size for i in range(len(self.images))]
             self.image_sizes = np.array(sizes)
-        return (self.positions[rows] + 0.5) / self.image_sizes[self.image_index[rows]]
+        return self.image_sizes
+
+    def relative_positions(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Some positions as fractions of their images' width and height."""
+        return (self.positions[rows] + 0.5) / self.sizes()[self.image_index[rows]]
+
+    def rows_by_image(self) -> tuple[np.ndarray, np.ndarray]:
+        """`rows, starts`, where image i has the descriptors `rows[starts[i] : starts[i + 1]]`."""
+        rows = np.argsort(self.image_index, kind="stable")
+        numbers = np.arange(len(self.images) + 1, dtype=np.int32)
+        return rows, np.searchsorted(self.image_index, numbers, sorter=rows)
 
     def take(self, rows: np.ndarray) -> "Features":
-        """The descriptors with these row numbers, and the same set of images."""
-        subset = copy.copy(self)
+        """A copy of the descriptors with these row numbers, and of the whole set of images."""
+        subset = self._with_images(self.images[:])
         subset.descriptors = rows_of(self.descriptors, rows)
         for name in ("image_index", "positions", "scales", "angles"):
             setattr(subset, name, getattr(self, name)[rows])
@@ -102,11 +128,14 @@ class Features(Saveable):
         subset.image_sizes = None if self.image_sizes is None else self.image_sizes[chosen]
         return subset
 
-    def with_labels(self, labels: ArrayLike) -> "Features":
-        """The same features, with other classes for the images."""
-        relabelled = copy.copy(self)
-        relabelled.images = self.images.with_labels(labels)
-        return relabelled
+    def with_labels(self, labels: ArrayLike | None, groups: ArrayLike | None = None) -> "Features":
+        """The same features, with other classes for the images, and perhaps other groups."""
+        return self._with_images(self.images.with_labels(labels, groups))
+
+    def _with_images(self, images: ImageSet) -> "Features":
+        other = copy.copy(self)
+        other.images = images
+        return other
 
     def split(self, fraction: float = 0.5, *, seed: int = 0) -> tuple["Features", "Features"]:
         """The features of the two parts of `images.split`."""
@@ -118,8 +147,8 @@ class Features(Saveable):
         if size is None or check_count("A number of descriptors", size) >= len(self):
             return np.arange(len(self))
         rng = np.random.default_rng(seed)
-        counts = np.bincount(self.image_index)
-        starts, by_image = np.cumsum(counts) - counts, np.argsort(self.image_index, kind="stable")
+        by_image, starts = self.rows_by_image()
+        counts = np.diff(starts)
         rows = []
         # Poor images go first, so that richer ones make up what they lack.
         for done, image in enumerate(np.lexsort((rng.random(len(counts)), counts))):
@@ -129,14 +158,13 @@ class Features(Saveable):
         return np.sort(np.concatenate(rows))
 
     def sample(self, size: int | None, seed: int | None = 0) -> "Features":
-        """The features of `sample_rows`."""
-        rows = self.sample_rows(size, seed)
-        return self if len(rows) == len(self) else self.take(rows)
+        """A copy of the features of `sample_rows`."""
+        return self.take(self.sample_rows(size, seed))
 
 
 def check_same_extractor(first: object, second: object) -> None:
     """Refuse to mix the descriptors of two extractors, where both are known."""
-    if first is not None and second is not None and repr(first) != repr(second):
+    if first is not None and second is not None and settings(first) != settings(second):
         raise ValueError(
             f"Descriptors from {second} do not match those from {first}. Use one extractor for "
             "both, or set the features' `extractor` to None if you know that they are alike."

@@ -34,10 +34,17 @@ class PackedDescriptors(Saveable):
         return self.shape[0]
 
     def __getitem__(self, index: Any) -> np.ndarray:
-        rows, *columns = index if isinstance(index, tuple) else (index,)
+        rows, *rest = index if isinstance(index, tuple) else (index,)
+        columns = rest[0] if rest else slice(None)
+        paired = np.ndim(rows) > 0 and np.ndim(columns) > 0
+        if paired or len(rest) > 1 or rows is None or columns is None or np.ndim(rows) > 1:
+            raise IndexError(
+                "Packed descriptors take rows, or rows and a slice of columns. "
+                "For other indexing, call numpy.asarray first."
+            )
         codes = self._store[rows if self._rows is None else self._rows[rows]]
         unpacked = _unpack(np.atleast_2d(codes)).reshape(codes.shape)
-        return unpacked[..., *columns]
+        return unpacked if columns is Ellipsis else unpacked[..., columns]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
@@ -55,8 +62,10 @@ def rows_of(descriptors: Descriptors, rows: slice | np.ndarray) -> Descriptors:
         return descriptors[rows]
     if descriptors._rows is None and isinstance(rows, slice):
         return PackedDescriptors(descriptors._store[rows])
+    if np.asarray(rows).dtype == bool:
+        rows = np.flatnonzero(rows)
     subset = PackedDescriptors(descriptors._store)
-    subset._rows = np.asarray(rows) if descriptors._rows is None else descriptors._rows[rows]
+    subset._rows = np.array(rows) if descriptors._rows is None else descriptors._rows[rows]
     return subset
 
 

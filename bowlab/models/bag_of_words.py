@@ -1,6 +1,7 @@
 """From images to histograms to classes, as scikit-learn estimators."""
 
 import copy
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -11,28 +12,41 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from bowlab.classify.choice import named_machine
 from bowlab.classify.kernels import check_kernel_size
 from bowlab.classify.metrics import mean_score
-from bowlab.classify.svm import C_GRID, KernelSVM
+from bowlab.classify.ridge import KernelRidge
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.extractor import Extractor
 from bowlab.features.features import Features, check_same_extractor
 from bowlab.features.hessian_laplace import HessianLaplace
+from bowlab.models import recipes
+from bowlab.models.inputs import (
+    Data,
+    Images,
+    as_data,
+    check_new_groups,
+    extracted,
+    images_of,
+    truth_of,
+)
 from bowlab.runtime.archive import Saveable
-from bowlab.runtime.files import PathLike
-from bowlab.vocabulary.cpm import CPMWords
-from bowlab.vocabulary.histograms import without_words
-from bowlab.vocabulary.vocabulary import PATCHES_KEPT, Vocabulary, Words
+from bowlab.runtime.sharing import sharing
+from bowlab.vocabulary.histograms import check_pyramid, without_words
+from bowlab.vocabulary.kmeans import KMeansWords
+from bowlab.vocabulary.vocabulary import Vocabulary
+from bowlab.vocabulary.words import Words
 
-Images = ImageSet | Features | Iterable[PathLike | np.ndarray]
 
-
-class _BagOfWords(BaseEstimator):
+class _BagOfWords(BaseEstimator, Saveable):
     """The steps that the transformer and the classifier share."""
 
     extractor: Extractor | None
     words: Words | Vocabulary | None
-    pyramid: int
+    extractor_: Any
+    words_: Words | None
+    vocabulary_: Vocabulary
+    pyramid_: int
 
     def features(self, X: Images) -> Features:
         """The features of some images, by the extractor that this model was fitted with."""
@@ -45,21 +59,13 @@ class _BagOfWords(BaseEstimator):
                 "This model was fitted on Features, and does not know how they were made. "
                 "Pass Features again, or give the model an extractor."
             )
-        return self.extractor_.extract(X)
+        return extracted(self.extractor_, images_of(as_data(X)))
 
-    def _choose_extractor(self, X: ImageSet | Features) -> Extractor | None:
-        if self.extractor is not None:
-            return clone(self.extractor)
-        if not isinstance(self.words, Vocabulary):
-            return X.extractor if isinstance(X, Features) else HessianLaplace()
-        own = getattr(self.words.features, "extractor", None)
-        if isinstance(X, Features):
-            return own or X.extractor
-        if own is None:
-            raise ValueError("Give the extractor that this vocabulary was made with.")
-        return own
+    def _uses_default_extractor(self, data: Data) -> bool:
+        is_unset = self.extractor is None and isinstance(data, ImageSet)
+        return is_unset and isinstance(self.words, KMeansWords | None)
 
-    def _fit_words(self, X: ImageSet | Features) -> Features:
+    def _choose_extractor(self, data: Data) -> Any:
         if not (
             isinstance(self.extractor, Extractor | None)
             and isinstance(self.words, Words | Vocabulary | None)
@@ -68,22 +74,37 @@ class _BagOfWords(BaseEstimator):
                 "Give an extractor and then words, such as extractor=HessianLaplace(), "
                 f"words=KMeansWords(300); not {self.extractor!r} and {self.words!r}."
             )
-        self.extractor_ = self._choose_extractor(X)
-        features = self.features(X)
+        if self._uses_default_extractor(data):
+            return recipes.upright_extractor()
+        known = [self.extractor, getattr(self.words, "extractor", None)]
+        known.append(getattr(data, "extractor", None))
+        if chosen := next(filter(None, known), None):
+            return clone(chosen)
+        if isinstance(data, Features):
+            return None
         if isinstance(self.words, Vocabulary):
-            self.words_, self.vocabulary_ = None, self.words
+            raise ValueError("Give the extractor that this vocabulary was made with.")
+        return HessianLaplace()
+
+    def _with_words(self, data: Data, extractor: Any) -> tuple[Self, Features]:
+        """A copy that has its extractor and its vocabulary, and the training features."""
+        fitted = copy.copy(self)
+        fitted.extractor_ = extractor
+        features = fitted.features(data).pinned()
+        if isinstance(self.words, Vocabulary):
+            fitted.words_, fitted.vocabulary_ = None, self.words
             shown = self.words.features
             if shown is None or not np.array_equal(shown.images.classes, features.images.classes):
                 # Views explain a model by its own classes, so the words need their patches.
-                self.vocabulary_ = self.words.on(features.sample(PATCHES_KEPT))
+                fitted.vocabulary_ = self.words.on(features)
         else:
-            self.words_ = clone(CPMWords() if self.words is None else self.words).fit(features)
-            self.vocabulary_ = self.words_.vocabulary_
-        return features
+            words = recipes.default_words(features) if self.words is None else clone(self.words)
+            fitted.words_, fitted.vocabulary_ = words, words.fit(features).vocabulary_
+        return fitted, features
 
     def _histograms(self, X: Images) -> sparse.csr_array:
-        check_is_fitted(self, "vocabulary_")
-        return self.vocabulary_.histograms(self.features(X), pyramid=self.pyramid)
+        features = self.features(X)
+        return self.vocabulary_.histograms(features, pyramid=self.pyramid_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -91,10 +112,20 @@ class _BagOfWords(BaseEstimator):
         return tags
 
 
-class BagOfWordsTransformer(TransformerMixin, _BagOfWords, Saveable):
+class BagOfWordsTransformer(TransformerMixin, _BagOfWords):
     """Turns images into sparse histograms of visual words, for a `Pipeline`.
 
-    It takes `extractor`, `words` and `pyramid` as `BagOfWordsClassifier` does.
+    Parameters
+    ----------
+    extractor, words : as for `BagOfWordsClassifier`
+    pyramid : int
+        Levels of the spatial pyramid; 1 is a plain histogram.
+
+    Examples
+    --------
+    >>> from bowlab import make_toy_objects
+    >>> BagOfWordsTransformer(words=KMeansWords(30)).fit_transform(make_toy_objects(1)).shape
+    (8, 30)
     """
 
     def __init__(
@@ -109,37 +140,64 @@ class BagOfWordsTransformer(TransformerMixin, _BagOfWords, Saveable):
         self.pyramid = pyramid
 
     def fit(self, X: Images, y: ArrayLike | None = None) -> Self:
-        """Build the vocabulary."""
-        self._fit_words(_labelled(X, y))
+        """Build the vocabulary. If that fails or is interrupted, nothing changes."""
+        data, pyramid = as_data(X, y), check_pyramid(self.pyramid)
+        with sharing():
+            fitted, _ = self._with_words(data, self._choose_extractor(data))
+        vars(self).update(vars(fitted), pyramid_=pyramid)
         return self
+
+    def fit_transform(self, X: Images, y: ArrayLike | None = None) -> sparse.csr_array:
+        """`fit`, then `transform`, describing the images once."""
+        data = as_data(X, y)
+        with sharing():
+            return self.fit(data).transform(data)
 
     def transform(self, X: Images) -> sparse.csr_array:
         """(images, bins) rows that sum to 1."""
         return self._histograms(X)
 
 
-class BagOfWordsClassifier(ClassifierMixin, _BagOfWords, Saveable):
-    """An image classifier: local descriptors, visual words, histograms and a tuned SVM.
+class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
+    """An image classifier: local descriptors, visual words, histograms and a tuned machine.
 
-    Images are paths, arrays of pixels, an `ImageSet` or ready `Features`.
+    Images are paths, arrays of pixels, PIL images, an `ImageSet` or ready `Features`. With no
+    arguments it uses dense RootSIFT and 1,500 K-means words. If objects turn out to keep no place
+    in the frame, it also tries keypoints that turn with them, and keeps the better.
 
     Parameters
     ----------
     extractor : Extractor, optional
-        By default `HessianLaplace()`, or the one that made the given features or vocabulary.
+        By default the one that made the given features or vocabulary. Otherwise dense RootSIFT
+        for K-means, and `HessianLaplace()` for any other words.
     words : Words or Vocabulary, optional
-        An algorithm, by default `CPMWords()`, or a finished vocabulary to use as it is.
-    kernel : "intersection", "chi2" or "rbf"
-    pyramid : int
-        Levels of the spatial pyramid; 1 is a plain histogram.
-    C : number, or numbers to choose from by 10-fold cross-validation
+        An algorithm, by default K-means, or a finished vocabulary to use as it is.
+    kernel : "intersection", "chi2", "rbf" or "linear"
+    classifier : "ridge" or "svm"
+        `KernelRidge`, or the papers' `KernelSVM`.
+    pyramid : int, optional
+        Levels of the spatial pyramid; 1 is a plain histogram. By default it is chosen from 1 to 3
+        where the extractor is the default dense one, and is 1 elsewhere.
+    C : number, or numbers to choose from, optional
+        Larger values fit the training images more closely. By default it is tuned.
+    random_state : int or None
+        The seed of the SVM's folds.
 
     Attributes
     ----------
+    extractor_, words_, classifier_ : the fitted steps
     vocabulary_ : Vocabulary
-    words_ : the fitted algorithm
+    pyramid_ : int
     classes_ : array
     words_off_ : words that are ignored; see `without`
+
+    Examples
+    --------
+    >>> from bowlab import make_toy_objects
+    >>> train, test = make_toy_objects(6).split()
+    >>> model = BagOfWordsClassifier(HessianLaplace(), KMeansWords(200)).fit(train)
+    >>> model.score(test) > 1 / len(test.classes)
+    True
     """
 
     def __init__(
@@ -148,76 +206,114 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords, Saveable):
         words: Words | Vocabulary | None = None,
         kernel: str = "intersection",
         *,
-        pyramid: int = 1,
-        C: float | Sequence[float] = C_GRID,
+        classifier: str = "ridge",
+        pyramid: int | None = None,
+        C: float | Sequence[float] | None = None,
         random_state: int | None = 0,
     ) -> None:
         self.extractor = extractor
         self.words = words
         self.kernel = kernel
+        self.classifier = classifier
         self.pyramid = pyramid
         self.C = C
         self.random_state = random_state
 
     def fit(self, X: Images, y: ArrayLike | None = None) -> Self:
-        """Train on images and their classes, or on a table of 1, -1 and 0 with a column a class."""
-        data = _labelled(X, y)
-        images = data.images if isinstance(data, Features) else data
+        """Train on images and their classes, or on a table of 1, -1 and 0 with a column a class.
+
+        If that fails or is interrupted, nothing changes.
+        """
+        data = as_data(X, y)
+        images = images_of(data)
         images.require_labels("A classifier")
-        svm = KernelSVM(self.kernel, C=self.C, random_state=self.random_state)
-        svm.check(images.labels)
+        machine = named_machine(self.classifier, self.kernel, self.random_state, self.C)
+        machine.check(images.labels)
         check_kernel_size(len(images), len(images))
-        self.histograms_ = self._histograms(self._fit_words(data))
-        self.training_images_, self.classes_ = images, images.classes
-        self.words_off_: list[int] = []
-        self.svm_ = svm.fit(self.histograms_, images.labels)
+        with sharing():
+            fitted = self._best_recipe(data)
+        own = fitted.training_images_
+        fitted.classifier_ = machine.fit(fitted.histograms_, own.labels, own.units())
+        fitted.classes_ = own.classes
+        vars(self).update(vars(fitted), words_off_=[])
         return self
 
+    def _best_recipe(self, data: Data) -> Self:
+        """A copy that has its training histograms."""
+        pyramids: Sequence[int] = [1]
+        if self.pyramid is not None:
+            pyramids = [check_pyramid(self.pyramid)]
+        elif self._uses_default_extractor(data):
+            pyramids = recipes.PYRAMIDS
+        candidates = self._candidates(data, self._choose_extractor(data), pyramids)
+        if len(candidates) == 1:
+            return candidates[0]
+        errors = [each._held_out_error() for each in candidates]
+        if self.words is None and np.argmin(errors) < len(pyramids) - 1:
+            with warnings.catch_warnings(action="ignore"):  # Smooth pictures have no keypoints.
+                turning = extracted(recipes.turning_extractor(), images_of(data))
+            if len(turning):
+                candidates += self._candidates(turning, turning.extractor, [1])
+                errors.append(candidates[-1]._held_out_error())
+        return candidates[np.argmin(errors)]
+
+    def _candidates(self, data: Data, extractor: Any, pyramids: Sequence[int]) -> list[Self]:
+        fitted, features = self._with_words(data, extractor)
+        fitted.training_images_ = features.images[:]
+        candidates = [copy.copy(fitted) for _ in pyramids]
+        for each, levels in zip(candidates, pyramids, strict=True):
+            each.pyramid_ = levels
+            each.histograms_ = each._histograms(features)
+        return candidates
+
+    def _held_out_error(self) -> float:
+        images = self.training_images_
+        return KernelRidge(self.kernel).error(self.histograms_, images.labels, images.units())
+
     def without(self, words: Iterable[int], *, instead: bool = False) -> Self:
-        """A copy whose SVM is trained again, with the same C, as if these words did not occur.
+        """A copy that is trained again, with the same C, as if these words did not occur.
 
         Words that are off already stay off, unless these are to be off `instead`.
         """
-        check_is_fitted(self, "svm_")
+        check_is_fitted(self, "classifier_")
         model = copy.copy(self)
         model.words_off_ = sorted({*map(int, words), *([] if instead else self.words_off_)})
         histograms = without_words(self.histograms_, model.words_off_, len(self.vocabulary_))
-        model.svm_ = self.svm_.refit(histograms, self.training_images_.labels)
+        model.classifier_ = self.classifier_.refit(histograms, self.training_images_.labels)
         return model
 
+    def with_vocabulary(self, vocabulary: Vocabulary) -> Self:
+        """A copy that is trained on the same images with other words, such as another cut."""
+        model = clone(self).set_params(
+            extractor=self.extractor_, words=vocabulary, pyramid=self.pyramid_
+        )
+        found, images = vocabulary.occurrences, self.training_images_
+        is_whole = found.sizes.sum() == len(found.features)
+        has_all = is_whole and found.features.images.known == images.known
+        return model.fit(found.features if has_all else images, images.labels)
+
     def histograms(self, X: Images) -> sparse.csr_array:
-        """The histograms that the SVM sees."""
+        """The histograms that the machine sees."""
         return without_words(self._histograms(X), self.words_off_, len(self.vocabulary_))
 
     def predict(self, X: Images) -> np.ndarray:
         """Each image's class; or, after training on a table, a row of 1 and -1."""
         histograms = self.histograms(X)
-        return self.svm_.predict(histograms)
+        return self.classifier_.predict(histograms)
 
     def decision_function(self, X: Images) -> np.ndarray:
         """(images, classes) scores. Two exclusive classes give one score, for the second."""
         histograms = self.histograms(X)
-        return self.svm_.decision_function(histograms)
+        return self.classifier_.decision_function(histograms)
 
     def score(self, X: Images, y: ArrayLike | None = None) -> float:
         """Mean class accuracy; or, after training on a table, mean average precision."""
-        features = self.features(_labelled(X, y))
-        histograms = self.histograms(features)
-        return mean_score(self.truth(features.images), self.svm_.output(histograms))
+        data = as_data(X, y)
+        truth = self.truth(images_of(data))
+        return mean_score(truth, self.classifier_.output(self.histograms(data)))
 
     def truth(self, images: ImageSet) -> Any:
-        """The labels of some images, with a table's columns in the order of `classes_`."""
-        images.require_labels("Scoring")
-        if images.multilabel != self.svm_.multilabel_:
-            raise ValueError(
-                "Score with labels of the kind that was trained on: a list or a table."
-            )
-        if images.multilabel and not {*self.classes_} <= {*images.classes}:
-            raise ValueError(f"The table needs a column for each of {self.classes_.tolist()}.")
-        return images.labels[self.classes_] if images.multilabel else images.labels
-
-
-def _labelled(X: Images, y: ArrayLike | None) -> ImageSet | Features:
-    if isinstance(X, ImageSet | Features):
-        return X if y is None else X.with_labels(y)
-    return ImageSet(X, y)
+        """The labels of some test images, with a table's columns in the order of `classes_`."""
+        check_is_fitted(self, "classifier_")
+        check_new_groups(images, self.training_images_)
+        return truth_of(images, self.training_images_)

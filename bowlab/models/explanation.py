@@ -1,12 +1,11 @@
 """Why a classifier answers as it does, word by word.
 
-A machine's decision value is b + Σᵢ wᵢ K(x, sᵢ) over its support vectors sᵢ. The intersection
-kernel is a sum over bins, so each word's share of that value is exact. The χ² and RBF kernels are
-exp(−Σ d / σ), which is not a sum. There a word's contribution is how far the value would fall if
-the image had none of that word, all else staying equal; those do not add up.
+A machine's decision value is b + Σᵢ wᵢ K(x, sᵢ) over training histograms sᵢ. The intersection and
+linear kernels are sums over bins, so each word's share of that value is exact. The χ² and RBF
+kernels are exp(−Σ d / σ), which is not a sum. There a word's contribution is how far the value
+would fall if the image had none of that word, all else staying equal; those do not add up.
 """
 
-import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,9 +13,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bowlab.classify.svm import KERNELS, machine_of
-from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
+from bowlab.classify.kernels import KERNELS, SUMS_OVER_BINS
+from bowlab.models.bag_of_words import BagOfWordsClassifier
+from bowlab.models.inputs import Images
+from bowlab.runtime.parallel import compiled, map_blocks
+from bowlab.vocabulary.clusters import membership
 from bowlab.vocabulary.histograms import without_words
+
+_IMAGES_LEANT_ON = 40
 
 
 class Explanation(NamedTuple):
@@ -28,17 +32,49 @@ class Explanation(NamedTuple):
     exact: bool
 
 
+class _Margin(NamedTuple):
+    """A decision value as a function of a histogram: kernel(x, support) @ weights + baseline."""
+
+    kernel: str
+    sigma: float
+    support: sparse.csr_array
+    weights: np.ndarray
+    baseline: float
+
+
 def explain(
     model: BagOfWordsClassifier, image: Images, label: object, versus: object = None
 ) -> Explanation:
-    """Split one image's score for `label` among its words.
+    """Split one image's score for a class among its words.
 
     Parameters
     ----------
-    image : an ImageSet, Features or list of one image
+    model : a fitted BagOfWordsClassifier
+    image : a path, or an ImageSet, Features or list of one image
+    label : class
     versus : class, optional
         Explain the contest with this class. By default, the mean of the contests with all others.
+
+    Returns
+    -------
+    Explanation
+        The `value`, and the words' `contributions`. With the intersection and linear kernels it
+        is `exact`: they and the `baseline` add up to the value.
+
+    Examples
+    --------
+    >>> from bowlab import HessianLaplace, KMeansWords, make_toy_objects
+    >>> train, test = make_toy_objects(2).split()
+    >>> model = BagOfWordsClassifier(HessianLaplace(), KMeansWords(50)).fit(train)
+    >>> why = explain(model, test[0], "owl")
+    >>> bool(np.isclose(why.contributions.sum(), why.value))
+    True
     """
+    if not isinstance(model, BagOfWordsClassifier):
+        raise TypeError(
+            f"explain needs a BagOfWordsClassifier, not a {type(model).__name__}. In place of a "
+            "pipeline, write BagOfWordsClassifier(extractor, words, kernel).fit(train)."
+        )
     histogram = model.histograms(image)
     if histogram.shape[0] != 1:
         raise ValueError(f"Explain one image at a time, not {histogram.shape[0]}.")
@@ -49,76 +85,100 @@ def explanations(
     model: BagOfWordsClassifier, histograms: sparse.csr_array, label: object, versus: object = None
 ) -> Iterator[Explanation]:
     """`explain` for each row of some histograms."""
-    kernel, used = model.svm_.kernel, np.unique(histograms.indices)
-    weights, baseline, sigma = _machine(model, label, versus)
-    support, weights = model.svm_.support_[np.flatnonzero(weights)], weights[weights != 0]
-    by_bin = support[:, used].T.toarray(order="C")
-    distances = np.empty((histograms.shape[0], 0))
-    if kernel != "intersection" and len(weights) and len(distances):
-        distances = KERNELS[kernel](histograms, support)
-    for row, (start, stop) in enumerate(itertools.pairwise(histograms.indptr)):
-        bins, x = histograms.indices[start:stop], histograms.data[start:stop, None]
-        s = by_bin[np.searchsorted(used, bins)]
-        words, word_of_bin = np.unique(bins % len(model.vocabulary_), return_inverse=True)
-        by_word = sparse.eye_array(len(words), format="csr")[word_of_bin].T
-        if kernel == "intersection":
-            shares = by_word @ (np.minimum(x, s, out=s) @ weights)
-            value = baseline + shares.sum()
-        else:
-            now = distances[row]
-            change = (s - (x - s) ** 2 / (x + s)) / 2 if kernel == "chi2" else s**2 - (x - s) ** 2
-            value = baseline + np.exp(-now / sigma) @ weights
-            shares = value - baseline - np.exp(-(now + by_word @ change) / sigma) @ weights
-        contributions = pd.Series(shares, words).sort_values(ascending=False).rename_axis("word")
-        yield Explanation(float(value), baseline, contributions, kernel == "intersection")
+    margin, n_words = _margin(model, label, versus), len(model.vocabulary_)
+    for row in range(histograms.shape[0]):
+        histogram = histograms[[row]]
+        value, shares = _shares(margin, histogram, n_words)
+        words = np.unique(histogram.indices % n_words)
+        contributions = _by_word(pd.Series(shares[words], words))
+        yield Explanation(value, margin.baseline, contributions, margin.kernel in SUMS_OVER_BINS)
 
 
 def leaning(model: BagOfWordsClassifier, label: object) -> pd.Series:
     """How much the classifier leans on each word for a class, most first.
 
-    It is the word's mean contribution over (up to 40 of) the class's training images.
+    Parameters
+    ----------
+    model : a fitted BagOfWordsClassifier
+    label : class
+
+    Returns
+    -------
+    Series, by word
+        The word's mean contribution over (up to 40 of) the class's training images.
+
+    Examples
+    --------
+    >>> from bowlab import HessianLaplace, KMeansWords, make_toy_objects
+    >>> model = BagOfWordsClassifier(HessianLaplace(), KMeansWords(50)).fit(make_toy_objects(2))
+    >>> favourites = leaning(model, "owl").index[:3]
+    >>> len(model.without(favourites).words_off_)
+    3
     """
+    margin, n_words = _margin(model, label, None), len(model.vocabulary_)
     rows = np.flatnonzero(model.training_images_.membership[:, _place(model, label)])
-    rows = rows[:: -(-len(rows) // 40) or 1]
-    histograms = without_words(model.histograms_[rows], model.words_off_, len(model.vocabulary_))
-    total = np.zeros(len(model.vocabulary_))
-    for _, _, shares, _ in explanations(model, histograms, label):
-        total[shares.index] += shares.to_numpy()
-    return pd.Series(total / max(len(rows), 1)).sort_values(ascending=False).rename_axis("word")
+    rows = np.random.default_rng(0).permutation(rows)[:_IMAGES_LEANT_ON]
+    histograms = without_words(model.histograms_[rows], model.words_off_, n_words)
+    shares = map_blocks(lambda row: _shares(margin, histograms[row], n_words)[1], len(rows), 1)
+    return _by_word(pd.Series(sum(shares, np.zeros(n_words)) / max(len(rows), 1)))
 
 
 def patch_contributions(explanation: Explanation, words: np.ndarray) -> np.ndarray:
     """Each word's contribution, shared equally among the image's patches of that word."""
-    return (
-        explanation.contributions.reindex(words, fill_value=0).to_numpy()
-        / np.bincount(words)[words]
-    )
+    contributions = explanation.contributions.reindex(words, fill_value=0).to_numpy()
+    return contributions / np.bincount(words)[words]
 
 
-def _machine(
-    model: BagOfWordsClassifier, label: object, versus: object
-) -> tuple[np.ndarray, float, float]:
-    """The weights, intercept and σ of the score that speaks for `label`."""
-    svm, own = model.svm_, _place(model, label)
-    mix = np.zeros(len(svm.intercepts_))
-    if svm.multilabel_:
-        if versus is not None:
-            raise ValueError("Where images have several classes, no class has a rival to name.")
-        mix[own] = 1
-    else:
-        k = len(model.classes_)
-        rivals = (
-            np.delete(np.arange(k), own) if versus is None else np.array([_place(model, versus)])
-        )
-        if own in rivals:
-            raise ValueError("A class cannot be explained against itself.")
-        machines = machine_of(np.minimum(own, rivals), np.maximum(own, rivals), k)
-        mix[machines] = np.sign(own - rivals) / len(rivals)
-    return (
-        mix @ svm.weights_,
-        float(mix @ svm.intercepts_),
-        svm.sigma_[own if svm.multilabel_ else 0],
-    )
+def _shares(margin: _Margin, histogram: sparse.csr_array, n_words: int) -> tuple[float, np.ndarray]:
+    """The value of one histogram, and every word's contribution."""
+    kernel, sigma, support, weights, baseline = margin
+    if kernel in SUMS_OVER_BINS:
+        rows = support.indptr, support.indices, support.data
+        by_bin = _bin_shares(histogram.toarray()[0], *rows, weights, kernel == "linear")
+        return baseline + by_bin.sum(), by_bin.reshape(-1, n_words).sum(axis=0)
+    x, s = histogram.data[:, None], support[:, histogram.indices].T.toarray()
+    emptied = (s - (x - s) ** 2 / (x + s)) / 2 if kernel == "chi2" else s**2 - (x - s) ** 2
+    words, word_of_bin = np.unique(histogram.indices % n_words, return_inverse=True)
+    now = KERNELS[kernel](histogram, support)[0]
+    without = now + membership(word_of_bin, len(words)) @ emptied
+    value, shares = np.exp(-now / sigma) @ weights, np.zeros(n_words)
+    shares[words] = value - np.exp(-without / sigma) @ weights
+    return baseline + value, shares
+
+
+@compiled
+def _bin_shares(
+    x: np.ndarray,
+    starts: np.ndarray,
+    bins: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    linear: bool,
+) -> np.ndarray:
+    shares = np.zeros(len(x))
+    for row, weight in enumerate(weights):
+        for entry in range(starts[row], starts[row + 1] if weight else 0):
+            place, s = np.uint32(bins[np.uint64(entry)]), values[np.uint64(entry)]
+            shares[place] += weight * (x[place] * s if linear else min(x[place], s))
+    return shares
+
+
+def _margin(model: BagOfWordsClassifier, label: object, versus: object) -> _Margin:
+    machine, own = model.classifier_, _place(model, label)
+    classes = np.arange(len(model.classes_))
+    if machine.multilabel_ and versus is not None:
+        raise ValueError("Where images have several classes, no class has a rival to name.")
+    if versus == label:
+        raise ValueError("A class cannot be explained against itself.")
+    rivals = np.delete(classes, own) if versus is None else classes[[_place(model, versus)]]
+    mix = (classes == own).astype(float) if machine.multilabel_ else machine.contest(own, rivals)
+    sigma = np.broadcast_to(machine.sigma_, len(classes))[own]
+    baseline = float(mix @ machine.intercepts_)
+    return _Margin(machine.kernel, sigma, machine.support_, mix @ machine.weights_, baseline)
+
+
+def _by_word(shares: pd.Series) -> pd.Series:
+    return shares.sort_values(ascending=False).rename_axis("word")
 
 
 def _place(model: BagOfWordsClassifier, label: object) -> int:

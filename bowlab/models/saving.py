@@ -1,17 +1,73 @@
-"""Opening what `save` wrote."""
+"""Opening what `save` wrote, and finding its images."""
 
 import importlib
 import pkgutil
+from pathlib import Path
 from typing import Any
 
+from bowlab.datasets.image_set import ImageSet, present_digest
+from bowlab.datasets.labels import LabelTable
 from bowlab.runtime.archive import read_archive
 from bowlab.runtime.files import PACKAGE, PathLike
 
 
-def load(path: PathLike) -> Any:
-    """Read a saved vocabulary, `…Words` estimator, classifier or transformer. No code is run."""
+def load(path: PathLike, images: PathLike | None = None) -> Any:
+    """Read a saved vocabulary, `…Words` estimator, classifier or transformer. No code is run.
+
+    Images are looked for where they lay relative to the file, and then at their old paths. A
+    model predicts without them; only its patches need them.
+
+    Parameters
+    ----------
+    path : file
+    images : folder, optional
+        Where the images are now. They are recognised by content, even under other names.
+
+    Returns
+    -------
+    The object that was saved.
+
+    Examples
+    --------
+    >>> import tempfile, bowlab
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bowlab.Vocabulary([[0], [5]], names={1: "high"}).save(f"{folder}/words.npz")
+    ...     load(f"{folder}/words.npz").names
+    {1: 'high'}
+    """
     # A class becomes known to the format when its module is imported.
-    for folder in ("features", "vocabulary", "models"):
-        for module in pkgutil.iter_modules([PACKAGE / folder]):
-            importlib.import_module(f"bowlab.{folder}.{module.name}")
-    return read_archive(path)
+    for package in ("features", "vocabulary", "models"):
+        for module in pkgutil.iter_modules([PACKAGE / package]):
+            importlib.import_module(f"bowlab.{package}.{module.name}")
+    whole, objects = read_archive(path)
+    image_sets = [each for each in objects if isinstance(each, ImageSet)]
+    for each in image_sets:
+        if each.multilabel:
+            each.labels = LabelTable(each.labels)
+    if images is not None:
+        _find_images(image_sets, Path(images).expanduser().absolute())
+    return whole
+
+
+def _find_images(image_sets: list[ImageSet], folder: Path) -> None:
+    if not folder.is_dir():
+        raise FileNotFoundError(f"There is no folder {folder}.")
+    by_content: dict[str | None, Path] = {}
+
+    def find(old: Path, digest: str | None) -> Path | None:
+        for start in range(1, len(old.parts)):
+            namesake = folder.joinpath(*old.parts[start:])
+            if namesake.is_file() and digest in (None, present_digest(namesake)):
+                return namesake
+        if digest and not by_content:
+            by_content.update({present_digest(file): file for file in folder.rglob("*")})
+        return by_content.get(digest) if digest else None
+
+    found = []
+    for images in image_sets:
+        for i, old in enumerate(images.paths):
+            if isinstance(old, Path):
+                found.append(find(old, images.known[i] if images.known else None))
+                images.paths[i] = found[-1] or old
+    if found and not any(found):
+        raise ValueError(f"None of the saved images is in {folder}. Edited copies do not count.")

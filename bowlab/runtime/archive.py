@@ -1,12 +1,11 @@
-"""The saved-file format: one .npz of plain arrays, with a JSON description and no pickle.
+"""Writing and reading saved files: one .npz of plain arrays and JSON, with no pickle."""
 
-The entry `format` is the version. The entry `objects` lists the saved objects, parts first and
-the whole last, each with its class name, its constructor's arguments and its fitted attributes.
-Those names are therefore part of the format: renaming one needs a new version and a migration.
-"""
-
+import functools
 import inspect
 import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,36 +14,49 @@ import pandas as pd
 from scipy import sparse
 
 from bowlab.runtime.files import DAMAGE, PathLike, atomic_write
+from bowlab.runtime.migration import from_format_1
+from bowlab.runtime.schema import FORMAT_VERSION, KINDS, OWN
 
-FORMAT_VERSION = 1
+_KIND_OF = {kind.class_name: name for name, kind in KINDS.items()}
 
 
 class Saveable:
-    """An object that is described in full by its constructor's arguments and fitted `names_`."""
+    """An object of one of the schema's kinds, or of a user's class that follows scikit-learn."""
 
     kinds: ClassVar[dict[str, type]] = {}
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # A notebook cell that is run again defines its class anew; bowlab's own names are kept.
-        if not Saveable.kinds.get(cls.__name__, object).__module__.startswith("bowlab."):
+        if not is_bowlabs(Saveable.kinds.get(cls.__name__, object)):
             Saveable.kinds[cls.__name__] = cls
 
     def save(self, path: PathLike) -> None:
         """Write this to one .npz file, named exactly `path`. `bowlab.load` reads it back."""
-        writer = _Writer()
-        writer.encode(self)
-        description = np.frombuffer(json.dumps(writer.objects).encode(), np.uint8)
-        entries = {"format": np.array(FORMAT_VERSION), "objects": description, **writer.arrays}
-        with atomic_write(Path(path).expanduser()) as file:
-            np.savez(file, allow_pickle=False, **entries)
+        target = Path(path).expanduser().absolute()
+        writer = _Writer(target.parent)
+        whole = writer.encode(self)["object"]
+        text = json.dumps({"objects": writer.objects, "whole": whole})
+        entries = {"format": FORMAT_VERSION, "description": np.frombuffer(text.encode(), np.uint8)}
+        with atomic_write(target) as file:
+            np.savez(file, allow_pickle=False, **entries, **writer.arrays)
+
+    def _saved(self, attribute: str) -> Any:
+        return getattr(self, attribute)
+
+
+def is_bowlabs(cls: type) -> bool:
+    """Whether a class is the package's own."""
+    return cls.__module__.startswith("bowlab.")
 
 
 class _Writer:
-    def __init__(self) -> None:
-        self.arrays: dict[str, np.ndarray] = {}
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.arrays: dict[str, Any] = {}
         self.objects: list[dict[str, Any]] = []
         self._numbers: dict[int, int] = {}
+        self._array_names: dict[int, str] = {}
 
     def encode(self, value: Any) -> Any:
         match value:
@@ -53,7 +65,7 @@ class _Writer:
             case None | bool() | int() | float() | str():
                 return value
             case Path():
-                return {"path": str(value)}
+                return self._path(value)
             case list() | range():
                 return [self.encode(item) for item in value]
             case tuple():
@@ -61,7 +73,7 @@ class _Writer:
             case dict():
                 return {"dict": [self.encode(list(pair)) for pair in value.items()]}
             case np.ndarray():
-                name = f"array{len(self.arrays)}"
+                name = self._array_names.setdefault(id(value), f"array{len(self.arrays)}")
                 self.arrays[name] = value
                 return {"array": name}
             case pd.DataFrame():
@@ -72,28 +84,46 @@ class _Writer:
                 return {"object": self._number(value)}
         raise TypeError(f"A {type(value).__name__} cannot be saved in a bowlab file.")
 
+    def _path(self, path: Path) -> dict[str, str]:
+        entry = {"path": str(path)}
+        with suppress(ValueError):  # Windows has no way from one drive to another.
+            entry["relative"] = Path(os.path.relpath(path, self.folder)).as_posix()
+        return entry
+
     def _number(self, value: Saveable) -> int:
         if id(value) not in self._numbers:
-            arguments = inspect.signature(type(value)).parameters
-            fitted = [name for name in vars(value) if name.endswith("_")]
-            entry = {
-                "kind": type(value).__name__,
-                "arguments": {name: self.encode(getattr(value, name)) for name in arguments},
-                "fitted": {name: self.encode(getattr(value, name)) for name in fitted},
-            }
+            name = type(value).__name__
+            if is_bowlabs(type(value)):
+                entry: dict[str, Any] = {"kind": _KIND_OF[name]}
+                _, settings, state = KINDS[entry["kind"]]
+            else:
+                entry = {"kind": OWN, "class": name}
+                settings = {each: each for each in inspect.signature(type(value)).parameters}
+                state = {each[:-1]: each for each in vars(value) if each.endswith("_")}
+            for part, fields in (("settings", settings), ("state", state)):
+                entry[part] = {
+                    field: self.encode(value._saved(attribute))
+                    for field, attribute in fields.items()
+                    if hasattr(value, attribute)
+                }
             self._numbers[id(value)] = len(self.objects)
             self.objects.append(entry)
         return self._numbers[id(value)]
 
 
-def read_archive(path: PathLike) -> Any:
-    """Rebuild the object that `Saveable.save` wrote."""
-    with Path(path).expanduser().open("rb") as file:
+def read_archive(path: PathLike) -> tuple[Any, list[Any]]:
+    """The object that `Saveable.save` wrote, and every object in it."""
+    source = Path(path).expanduser().absolute()
+    with source.open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file) as arrays:
                 version = int(arrays["format"])
-                if version <= FORMAT_VERSION:
-                    return _rebuild(arrays)
+                if version == 1:
+                    description = from_format_1(json.loads(arrays["objects"].tobytes()), arrays)
+                    return _rebuild(description, arrays, source.parent)
+                if version == FORMAT_VERSION:
+                    description = json.loads(arrays["description"].tobytes())
+                    return _rebuild(description, arrays, source.parent)
         except DAMAGE as error:
             raise ValueError(f"{path} is damaged, or is not a bowlab file ({error}).") from error
     raise ValueError(
@@ -102,38 +132,49 @@ def read_archive(path: PathLike) -> Any:
     )
 
 
-def _rebuild(arrays: np.lib.npyio.NpzFile) -> Any:
-    objects: list[Any] = []
+def _rebuild(
+    description: dict, arrays: Mapping[str, np.ndarray], folder: Path
+) -> tuple[Any, list[Any]]:
+    array = functools.cache(arrays.__getitem__)
 
     def decode(value: Any) -> Any:
         match value:
             case list():
                 return [decode(item) for item in value]
-            case {"path": text}:
-                return Path(text)
+            case {"path": absolute, "relative": relative}:
+                beside = Path(os.path.normpath(folder / relative))
+                return beside if beside.exists() else Path(absolute)
+            case {"path": absolute}:
+                return Path(absolute)
             case {"tuple": items}:
                 return tuple(decode(items))
             case {"dict": pairs}:
                 return dict(decode(pairs))
             case {"array": name}:
-                return arrays[name]
+                return array(name)
             case {"table": columns}:
                 return pd.DataFrame(decode(columns))
             case {"csr": parts}:
                 *stored, shape = decode(parts)
                 return sparse.csr_array(tuple(stored), shape=shape)
             case {"object": number}:
-                return objects[number]
+                return build(number)
         return value
 
-    for entry in json.loads(arrays["objects"].tobytes()):
-        if entry["kind"] not in Saveable.kinds:
-            raise TypeError(
-                f"This file holds a {entry['kind']}. If that class is your own, import it first. "
-                "Otherwise upgrade bowlab."
-            )
-        arguments = {name: decode(value) for name, value in entry["arguments"].items()}
-        rebuilt = Saveable.kinds[entry["kind"]](**arguments)
-        vars(rebuilt).update({name: decode(value) for name, value in entry["fitted"].items()})
-        objects.append(rebuilt)
-    return objects[-1]
+    @functools.cache
+    def build(number: int) -> Any:
+        entry = description["objects"][number]
+        if entry["kind"] == OWN:
+            name, settings = entry["class"], {field: field for field in entry["settings"]}
+            state = {field: f"{field}_" for field in entry["state"]}
+        else:
+            name, settings, state = KINDS[entry["kind"]]
+        if name not in Saveable.kinds:
+            raise TypeError(f"This file holds a {name}. That class is your own: import it first.")
+        arguments = {settings[field]: decode(value) for field, value in entry["settings"].items()}
+        built = Saveable.kinds[name](**arguments)
+        for field, value in entry["state"].items():
+            setattr(built, state[field], decode(value))
+        return built
+
+    return build(description["whole"]), [*map(build, range(len(description["objects"])))]

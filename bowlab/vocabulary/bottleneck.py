@@ -12,16 +12,17 @@ each word first borrows evidence from the words that look most like it.
 """
 
 import numpy as np
-from sklearn.base import clone
 
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count, check_range
 from bowlab.runtime.parallel import compiled, map_blocks
 from bowlab.runtime.progress import progress
+from bowlab.vocabulary.clusters import renumber
 from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.neighbours import Distances
 from bowlab.vocabulary.occurrences import Occurrences
-from bowlab.vocabulary.vocabulary import Vocabulary, Words, renumber
+from bowlab.vocabulary.vocabulary import Vocabulary
+from bowlab.vocabulary.words import Words, vocabulary_from
 
 MAX_CENTRES = 20_000  # The table of losses takes 1.6 GB.
 _LENDERS = 8
@@ -30,6 +31,8 @@ _LENDERS = 8
 class BottleneckWords(Words):
     """A fine vocabulary, merged down to `n_words` with the least loss of class information.
 
+    This is the agglomerative information bottleneck of Slonim and Tishby.
+
     Parameters
     ----------
     n_words : int
@@ -37,6 +40,14 @@ class BottleneckWords(Words):
         The fine vocabulary. By default K-means with ten times as many words.
     smoothing : float
         How much evidence each fine word borrows from its neighbours, in images.
+
+    Examples
+    --------
+    >>> from bowlab import HessianLaplace, make_toy_objects
+    >>> features = HessianLaplace().extract(make_toy_objects(2))
+    >>> vocabulary = BottleneckWords(5).fit(features).vocabulary_
+    >>> len(vocabulary), len(vocabulary.centres)
+    (5, 50)
     """
 
     def __init__(
@@ -50,24 +61,17 @@ class BottleneckWords(Words):
         features.images.require_labels("BottleneckWords")
         n_words = check_count("n_words", self.n_words)
         smoothing = check_range("smoothing", self.smoothing)
-        default = KMeansWords(max(min(10 * n_words, len(features) // 4, MAX_CENTRES), n_words))
-        fine = clone(default if self.words is None else self.words).fit(features).vocabulary_
+        n_fine = min(10 * n_words, len(features) // 4, MAX_CENTRES)
+        default = KMeansWords(max(n_fine, n_words))
+        fine = vocabulary_from(default if self.words is None else self.words, features)
         if not n_words <= len(fine.centres) <= MAX_CENTRES:
             raise ValueError(
                 f"The fine vocabulary has {len(fine.centres):,} centres, and needs between "
                 f"n_words ({n_words:,}) and {MAX_CENTRES:,}."
             )
-        centres = Vocabulary(fine.centres)
-        nearest = centres.quantise(features)
-        evidence = class_evidence(
-            Occurrences(features, nearest, len(centres)), fine.centres, smoothing
-        )
-        word_of_centre = bottleneck_groups(evidence, n_words)
-        shown = features.sample_rows(len(fine.occurrences.features))
-        assignments = word_of_centre[nearest[shown]]
-        return Vocabulary(
-            fine.centres, word_of_centre, features=features.take(shown), assignments=assignments
-        )
+        by_centre = Vocabulary(fine.centres).on(features).occurrences
+        evidence = class_evidence(by_centre, fine.centres, smoothing)
+        return Vocabulary(fine.centres, bottleneck_groups(evidence, n_words)).on(features)
 
 
 def class_evidence(found: Occurrences, centres: np.ndarray, smoothing: float) -> np.ndarray:

@@ -1,27 +1,26 @@
 """Cluster Precision Maximisation: one RNN tree, cut where the precision peaks."""
 
 import warnings
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.signal import find_peaks
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from bowlab.features.features import Features
 from bowlab.runtime.cache import cached, code_fingerprint, fingerprint
 from bowlab.runtime.checks import check_range
-from bowlab.vocabulary.dendrogram import Dendrogram
-from bowlab.vocabulary.precision import precision_curve
+from bowlab.runtime.parallel import compiled, map_blocks
+from bowlab.vocabulary.clusters import count_pairs, membership
+from bowlab.vocabulary.peak import find_peak
 from bowlab.vocabulary.rnn import rnn_linkage
-from bowlab.vocabulary.vocabulary import Vocabulary, Words
-
-_SINGLETON_END = 0.95  # Cuts that keep this share of the distinct descriptors have hardly begun.
-NOTABLE_RISE = 0.01  # A peak must stand this share of its height above its surroundings.
+from bowlab.vocabulary.tree import WordTree
+from bowlab.vocabulary.vocabulary import Vocabulary
+from bowlab.vocabulary.words import Words
 
 
 class CPMWords(Words):
-    """RNN clustering, cut at the threshold of highest cluster precision.
+    """RNN clustering, cut at the threshold of highest cluster precision (§3 of the CPM paper).
 
     Parameters
     ----------
@@ -31,14 +30,26 @@ class CPMWords(Words):
         Look for the peak only between these thresholds (Eq. 5).
     max_descriptors : int or None
         Beyond this many, cluster a sample that is balanced over images.
+    random_state : int or None
+        The seed of that sample.
 
     Attributes
     ----------
     vocabulary_ : Vocabulary
     threshold_ : float
     peak_ : str
-        How the threshold was found: "global", "interior", "none" or "given".
+        How the threshold was found. "global" is the peak of Eq. 4. Where that has none, as with
+        few images, "above chance" is the peak of Eq. 4 less its mean under shuffled labels.
+        "none" means that no cut knows the classes, so the one whose words recur most between
+        images was taken. "given" is your own.
     linkage_ : SciPy's linkage matrix, over `vocabulary_.features`.
+
+    Examples
+    --------
+    >>> from bowlab import HessianLaplace, make_toy_objects
+    >>> words = CPMWords().fit(HessianLaplace().extract(make_toy_objects(6)))
+    >>> len(words.cut(2 * words.threshold_)) < len(words.vocabulary_)
+    True
     """
 
     def __init__(
@@ -59,73 +70,83 @@ class CPMWords(Words):
             features.images.require_labels("CPMWords, unless given a threshold,", single=True)
         else:
             check_range("threshold", self.threshold)
-        sample = features.sample(self.max_descriptors, self.random_state)
-        if len(sample) < len(features):
+        rows = features.sample_rows(self.max_descriptors, self.random_state)
+        if len(rows) < len(features):
             warnings.warn(
-                f"Clustering a sample of {len(sample):,} of the {len(features):,} descriptors, "
+                f"Clustering a sample of {len(rows):,} of the {len(features):,} descriptors, "
                 "balanced over images. The rest go to their nearest words. "
                 "Set max_descriptors=None to cluster them all.",
-                stacklevel=3,
+                stacklevel=1,
             )
-        points = np.asarray(sample.descriptors)
-        code = code_fingerprint("vocabulary/rnn.py", "vocabulary/neighbours.py")
-        key = f"trees/{fingerprint(points, code)}"
-        self.linkage_ = cached(key, lambda: {"linkage": rnn_linkage(points)})["linkage"]
-        self.features_ = sample
-        for derived in ("tree", "curve"):
-            self.__dict__.pop(derived, None)
+        tree = _tree_of(features.take(rows))
+        self.linkage_ = tree.linkage
         if self.threshold is None:
-            self.threshold_, self.peak_ = find_peak(self.curve, self.search_range)
+            self.threshold_, self.peak_ = find_peak(tree, self.search_range)
         else:
             self.threshold_, self.peak_ = float(self.threshold), "given"
         if self.peak_ == "none":
             warnings.warn(
-                "The cluster precision has no peak away from the all-singleton end, so nearly "
-                "every descriptor is its own word. Choose a threshold with explore(words).",
-                stacklevel=3,
+                "The cluster precision has no peak: no cut tells these classes apart better than "
+                f"shuffled labels. Cutting at {self.threshold_:g}, where words recur most between "
+                "images. Check the labels, or choose a threshold with explore(words).",
+                stacklevel=1,
             )
-        return self.cut(self.threshold_)
+        vocabulary = Vocabulary.from_tree(tree, self.threshold_)
+        if len(rows) < len(features):
+            tree.counts = _patch_counts(vocabulary, features, rows)
+            vocabulary.counts = vocabulary.cut(self.threshold_).counts
+        return vocabulary
 
-    @cached_property
-    def tree(self) -> Dendrogram:
-        """The fitted tree."""
-        return Dendrogram(self.linkage_)
-
-    @cached_property
+    @property
     def curve(self) -> pd.DataFrame:
         """Threshold, words and, given classes, the three precisions, at every merge height."""
-        images = self.features_.images
-        curve = precision_curve(self.tree, self.features_.class_index, self.features_.image_index)
-        return (
-            curve[["threshold", "words"]] if images.labels is None or images.multilabel else curve
-        )
+        return self.vocabulary_.curve
 
     def cut(self, threshold: float) -> Vocabulary:
         """The vocabulary at another threshold, with no new clustering."""
-        check_is_fitted(self, "linkage_")
-        clusters = self.tree.cut(check_range("threshold", threshold))
-        return Vocabulary.from_clusters(self.features_, clusters)
+        check_is_fitted(self, "vocabulary_")
+        return self.vocabulary_.cut(threshold)
 
 
-def find_peak(
-    curve: pd.DataFrame, search_range: tuple[float, float] | None = None
-) -> tuple[float, str]:
-    """The threshold of the precision's peak, and whether it is "global", "interior" or "none".
+def _tree_of(features: Features) -> WordTree:
+    points = np.asarray(features.descriptors)
+    code = code_fingerprint("vocabulary/rnn.py", "vocabulary/neighbours.py")
+    arrays = cached(f"trees/{fingerprint(points, code)}", lambda: {"linkage": rnn_linkage(points)})
+    return WordTree(arrays["linkage"], features)
 
-    The global maximum counts unless it lies at the all-singleton end. Then the most prominent
-    interior peak does, if there is one.
+
+def _patch_counts(vocabulary: Vocabulary, features: Features, rows: np.ndarray) -> sparse.csr_array:
+    """(patches, images) counts, where the vocabulary's patches are these `rows` of `features`.
+
+    Each other descriptor follows the nearest patch of its nearest word, through every cut.
     """
-    low, high = search_range or (0, np.inf)
-    check_range("The top of search_range", high, check_range("The bottom of search_range", low))
-    heights = curve["threshold"].to_numpy()
-    inside = slice(
-        np.searchsorted(heights, low, "right") - 1, np.searchsorted(heights, high, "right")
-    )
-    thresholds, precision = np.maximum(heights[inside], low), curve["precision"].to_numpy()[inside]
-    begun = curve["words"].to_numpy()[inside] < _SINGLETON_END * curve["words"].iloc[0]
-    if begun[precision.argmax()]:
-        return float(thresholds[precision.argmax()]), "global"
-    peaks, shape = find_peaks(precision, prominence=NOTABLE_RISE * precision)
-    if begun[peaks].any():
-        return float(thresholds[peaks[(shape["prominences"] * begun[peaks]).argmax()]]), "interior"
-    return float(thresholds[precision.argmax()]), "none"
+    words, patches = vocabulary.quantise(features), features.descriptors[rows]
+    members = membership(np.asarray(vocabulary.assignments), len(vocabulary)).tocsr()
+
+    def follow(block: slice) -> np.ndarray:
+        points = features.descriptors[block]
+        return _nearest_members(points, words[block], patches, members.indptr, members.indices)
+
+    followed = np.concatenate(map_blocks(follow, len(features), 4096))
+    followed[rows] = np.arange(len(rows))
+    return count_pairs(followed, features.image_index, (len(rows), len(features.images)))
+
+
+@compiled
+def _nearest_members(
+    points: np.ndarray,
+    words: np.ndarray,
+    patches: np.ndarray,
+    starts: np.ndarray,
+    members: np.ndarray,
+) -> np.ndarray:
+    nearest = np.empty(len(points), np.int32)
+    for i, word in enumerate(words):
+        least = np.inf
+        for member in members[starts[word] : starts[word + 1]]:
+            gap = np.float32(0)
+            for j in range(points.shape[1]):
+                gap += (points[i, j] - patches[member, j]) ** 2
+            if gap < least:
+                least, nearest[i] = gap, member
+    return nearest

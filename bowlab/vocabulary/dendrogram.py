@@ -16,22 +16,45 @@ class Dendrogram:
         Each node's points fill the places from `start` up to `stop`.
     joined_by : (n - 1,) array
         The merge that joins each place to the next.
+    thresholds : array
+        Zero, and every distinct height.
     """
 
     def __init__(self, linkage: np.ndarray) -> None:
         self.children = linkage[:, :2].astype(np.int64)
-        self.heights = np.ascontiguousarray(linkage[:, 2])
+        # Centroid and median links can step down; a merge still comes after those below it.
+        self.heights = np.maximum.accumulate(linkage[:, 2])
         n = len(linkage) + 1
         sizes = np.concatenate([np.ones(n), linkage[:, 3]]).astype(np.int64)
         self.start = _lay_out(self.children, sizes)
         self.stop = self.start + sizes
         self.place = self.start[:n]
         self.joined_by = np.argsort(self.stop[self.children[:, 0]])
+        self.thresholds = np.unique(np.append(self.heights, 0))
 
     def cut(self, threshold: float) -> np.ndarray:
         """The cluster of each point after every merge at or below `threshold`."""
         apart = self.joined_by >= np.searchsorted(self.heights, threshold, side="right")
         return np.concatenate([[0], np.cumsum(apart)])[self.place]
+
+    def total(self, terms: np.ndarray) -> np.ndarray:
+        """At each of `thresholds`, the sum over the cut's clusters of a term for each node.
+
+        A merge adds its node's term and takes away its children's.
+        """
+        n = len(self.place)
+        steps = terms[n:] - terms[self.children[:, 0]] - terms[self.children[:, 1]]
+        running = np.cumsum(np.append(terms[:n].sum(), steps))
+        return running[np.searchsorted(self.heights, self.thresholds, side="right")]
+
+    def short_threshold(self, threshold: float) -> float:
+        """A number of few digits that gives the same cut."""
+        merges = np.searchsorted(self.heights, threshold, side="right")
+        for digits in range(3, 17):
+            short = float(f"{threshold:.{digits}g}")
+            if np.searchsorted(self.heights, short, side="right") == merges:
+                return short
+        return float(threshold)
 
     def ancestors(self, point: int) -> np.ndarray:
         """The nodes that hold `point`, from its leaf to the root."""

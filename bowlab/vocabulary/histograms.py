@@ -12,31 +12,30 @@ from scipy import sparse
 
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count, check_range
-from bowlab.runtime.parallel import map_blocks
+from bowlab.runtime.parallel import compiled, map_blocks
+
+
+def check_pyramid(levels: object) -> int:
+    """The number of levels of a pyramid."""
+    return int(check_range("pyramid", check_count("pyramid", levels), 1, 5))
 
 
 def word_histograms(
     words: np.ndarray, n_words: int, features: Features, pyramid: int = 1
 ) -> sparse.csr_array:
     """(images, bins) rows that sum to 1, or to 0 for an image with no descriptors."""
-    check_range("pyramid", check_count("pyramid", pyramid), 1, 5)
-    shape = (len(features.images), n_words * (4**pyramid - 1) // 3)
-    share = 1 / np.maximum(np.bincount(features.image_index, minlength=shape[0]), 1)
-    weights = 0.5 ** np.minimum(pyramid - np.arange(pyramid), pyramid - 1)
+    levels, n_images = check_pyramid(pyramid), len(features.images)
+    n_bins = n_words * (4**levels - 1) // 3
+    weights = 0.5 ** np.minimum(levels - np.arange(levels), levels - 1)
+    sizes = features.sizes() if levels > 1 else np.ones((n_images, 2), int)
+    by_image, starts = features.rows_by_image()
 
-    def count(block: slice) -> sparse.coo_array:
-        bins = _pyramid_bins(words[block], n_words, features, block, pyramid)
-        images = np.tile(features.image_index[block], pyramid)
-        votes = np.repeat(weights, bins.shape[1])
-        return sparse.csr_array((votes, (images, bins.ravel())), shape=shape).tocoo()
+    def count(block: slice) -> sparse.csr_array:
+        own = by_image, starts[block.start : block.stop + 1], sizes[block].astype(np.float32)
+        entries = _count(words, features.positions, *own, weights, n_words, n_bins)
+        return sparse.csr_array(entries, shape=(block.stop - block.start, n_bins))
 
-    parts = map_blocks(count, len(words), 2**19) or [sparse.coo_array(shape)]
-    votes, images, bins = (
-        np.concatenate(x) for x in zip(*[(p.data, *p.coords) for p in parts], strict=True)
-    )
-    histograms = sparse.csr_array((votes, (images, bins)), shape=shape)
-    histograms.data *= np.repeat(share, np.diff(histograms.indptr))
-    return histograms
+    return sparse.vstack(map_blocks(count, n_images, 64), format="csr")
 
 
 def without_words(
@@ -50,21 +49,45 @@ def without_words(
         return histograms
     if not 0 <= min(words) <= max(words) < n_words:
         raise ValueError(f"Words are numbered from 0 to {n_words - 1}.")
+    is_on = ~np.isin(np.arange(histograms.shape[1]) % n_words, words)
     kept = histograms.copy()
-    kept.data[np.isin(kept.indices % n_words, words)] = 0
+    kept.data *= is_on[kept.indices]
     kept.eliminate_zeros()
     kept.data /= np.repeat(kept.sum(axis=1), np.diff(kept.indptr))
     return kept
 
 
-def _pyramid_bins(
-    words: np.ndarray, n_words: int, features: Features, rows: slice | np.ndarray, pyramid: int
-) -> np.ndarray:
-    """(levels, n) bins in which the descriptors in `rows`, which have `words`, are counted."""
-    bins = np.tile(words.astype(np.int32), (pyramid, 1))
-    if pyramid > 1:
-        place = np.clip(features.relative_positions(rows), 0, 0.9999)
-        for level in range(1, pyramid):
-            x, y = (place * 2**level).astype(np.int32).T
-            bins[level] += n_words * ((4**level - 1) // 3 + 2**level * y + x)
-    return bins
+@compiled
+def _count(
+    words: np.ndarray,
+    positions: np.ndarray,
+    by_image: np.ndarray,
+    starts: np.ndarray,
+    sizes: np.ndarray,
+    weights: np.ndarray,
+    n_words: int,
+    n_bins: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values, bins and row starts of some images' histograms."""
+    votes = np.zeros(n_bins)
+    bins = np.empty(len(weights) * (starts[-1] - starts[0]), np.int32)
+    values = np.empty(len(bins))
+    ends = np.zeros(len(starts), np.int32)
+    count = 0
+    for image in range(len(sizes)):
+        rows = by_image[starts[image] : starts[image + 1]]
+        for row in rows:
+            x = min(max((positions[row, 0] + 0.5) / sizes[image, 0], 0), 0.9999)
+            y = min(max((positions[row, 1] + 0.5) / sizes[image, 1], 0), 0.9999)
+            first_cell, side = 0, 1
+            for weight in weights:
+                cell = first_cell + side * int(side * y) + int(side * x)
+                votes[cell * n_words + words[row]] += weight
+                first_cell, side = first_cell + side * side, 2 * side
+        for place in range(n_bins):
+            if votes[place]:
+                bins[count], values[count] = place, votes[place] / len(rows)
+                votes[place] = 0
+                count += 1
+        ends[image + 1] = count
+    return values[:count].copy(), bins[:count].copy(), ends

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_choice
+from bowlab.vocabulary.precision import equation_4
 
 RANKINGS = {
     "representative": "Most class-representative",
@@ -18,18 +19,31 @@ RANKINGS = {
 
 
 class Occurrences:
-    """The statistics of an assignment of descriptors to `n_words` words."""
+    """The statistics of some words.
 
-    def __init__(self, features: Features, words: np.ndarray, n_words: int) -> None:
-        self.features, self.words = features, words
-        entries = (np.ones(len(words), np.int32), (words, features.image_index))
-        self.by_image = sparse.csr_array(entries, shape=(n_words, len(features.images)))
-        self.sizes = np.bincount(words, minlength=n_words)
+    `features` are the patches that can be shown, and `words` the word of each. They may be a
+    sample, so the statistics come from `by_image`: (words, images) counts of every descriptor.
+    """
+
+    def __init__(self, features: Features, words: np.ndarray, by_image: sparse.csr_array) -> None:
+        self.features, self.words, self.by_image = features, words, by_image
+        self.sizes = by_image.sum(axis=1)
 
     @cached_property
     def class_images(self) -> sparse.csr_array:
         """(words, classes): how many images of each class show each word."""
         return self.by_image.sign() @ sparse.csr_array(self.features.images.membership, dtype=int)
+
+    @property
+    def precision(self) -> float:
+        """Eq. 4 of the CPM paper; NaN unless each image has one class."""
+        images = self.features.images
+        if images.labels is None or images.multilabel:
+            return np.nan
+        descriptors = self.by_image @ sparse.csr_array(images.membership, dtype=int)
+        s, n = descriptors[self.sizes > 0].tocsc(), self.class_images[self.sizes > 0].tocsc()
+        counts = ((s[:, [m]].toarray(), n[:, [m]].toarray()) for m in range(len(images.classes)))
+        return float(equation_4(counts, np.sum))
 
     @cached_property
     def table(self) -> pd.DataFrame:

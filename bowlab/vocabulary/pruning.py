@@ -1,17 +1,19 @@
 """The baseline of §4 of the CPM paper: treat small clusters as outliers."""
 
 import numpy as np
-from sklearn.base import clone
 
 from bowlab.features.features import Features
-from bowlab.features.packed import rows_of
 from bowlab.runtime.checks import check_count
+from bowlab.vocabulary.clusters import renumber
 from bowlab.vocabulary.cpm import CPMWords
-from bowlab.vocabulary.vocabulary import Vocabulary, Words, cluster_means
+from bowlab.vocabulary.vocabulary import Vocabulary
+from bowlab.vocabulary.words import Words, vocabulary_from
 
 
 class PrunedWords(Words):
     """Another algorithm's words without the small ones, whose descriptors go to the nearest word.
+
+    This is the baseline of §4 of the CPM paper. The words that stay keep all their centres.
 
     Parameters
     ----------
@@ -19,6 +21,13 @@ class PrunedWords(Words):
         What to prune; by default `CPMWords()`.
     small : int
         Words with up to this many descriptors are dropped.
+
+    Examples
+    --------
+    >>> from bowlab import HessianLaplace, make_toy_objects
+    >>> features = HessianLaplace().extract(make_toy_objects(2))
+    >>> int(PrunedWords(CPMWords(0.3)).fit(features).vocabulary_.table()["patches"].min())
+    2
     """
 
     def __init__(self, words: Words | None = None, *, small: int = 1) -> None:
@@ -27,26 +36,14 @@ class PrunedWords(Words):
 
     def build(self, features: Features) -> Vocabulary:
         small = check_count("small", self.small)
-        base = clone(CPMWords() if self.words is None else self.words).fit(features).vocabulary_
+        base = vocabulary_from(CPMWords() if self.words is None else self.words, features)
         found = base.occurrences
-        if found.sizes.max() <= small:
+        large = found.sizes > small
+        if not large.any():
             raise ValueError(f"No word has more than {small} descriptors. Lower `small`.")
-        return without_small_clusters(found.features, found.words, small + 1)
-
-
-def without_small_clusters(
-    features: Features, clusters: np.ndarray, least: float, shown: np.ndarray | None = None
-) -> Vocabulary:
-    """A word at the mean of each cluster of at least `least` descriptors; others join the nearest.
-
-    The vocabulary keeps the patches of the rows in `shown`; by default, of all.
-    """
-    large = np.bincount(clusters) >= least
-    words = np.where(large, np.cumsum(large) - 1, -1).astype(np.int32)[clusters]
-    kept = np.flatnonzero(words >= 0)
-    centres = cluster_means(rows_of(features.descriptors, kept), words[kept])
-    if shown is not None:
-        features, words = features.take(shown), words[shown]
-    dropped = np.flatnonzero(words < 0)
-    words[dropped] = Vocabulary(centres).quantise(features.take(dropped))
-    return Vocabulary(centres, features=features, assignments=words)
+        stays = large[base.word_of_centre]
+        centres, word_of_centre = base.centres[stays], renumber(base.word_of_centre[stays])
+        words = (np.cumsum(large, dtype=np.int32) - 1)[found.words]
+        dropped = np.flatnonzero(~large[found.words])
+        words[dropped] = Vocabulary(centres, word_of_centre).quantise(found.features.take(dropped))
+        return Vocabulary(centres, word_of_centre, features=found.features, assignments=words)

@@ -14,7 +14,8 @@ from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count, check_range
 from bowlab.runtime.progress import counting
 from bowlab.vocabulary.neighbours import Distances
-from bowlab.vocabulary.vocabulary import Vocabulary, Words
+from bowlab.vocabulary.vocabulary import Vocabulary
+from bowlab.vocabulary.words import Words
 
 _LEFT_OVER = 50  # Outliers that get no word of their own; at most 1% of the descriptors.
 _MAX_SHIFTS = 50
@@ -22,6 +23,8 @@ _MAX_SHIFTS = 50
 
 class RadiusWords(Words):
     """Words that each cover a ball of one radius. Their number follows from it.
+
+    This is the method of Jurie and Triggs, as the VWA paper describes it.
 
     Parameters
     ----------
@@ -34,6 +37,15 @@ class RadiusWords(Words):
         Stop, with a warning, at this many words.
     max_descriptors : int or None
         Beyond this many, fit on a sample that is balanced over images.
+    random_state : int or None
+
+    Examples
+    --------
+    >>> from bowlab import HessianLaplace, make_toy_objects
+    >>> features = HessianLaplace().extract(make_toy_objects(2))
+    >>> wide, narrow = (RadiusWords(r, 200).fit(features).vocabulary_ for r in (1.0, 0.8))
+    >>> len(wide) < len(narrow)
+    True
     """
 
     def __init__(
@@ -75,7 +87,8 @@ def radius_centres(
     origin, reach = points.mean(axis=0), radius**2
     points = points - origin
     norms = np.einsum("ij,ij->i", points, points)
-    left_over, free = min(_LEFT_OVER, len(points) // 100), np.ones(len(points), bool)
+    left_over = min(_LEFT_OVER, len(points) // 100)
+    free = np.ones(len(points), bool)
     centres: list[np.ndarray] = []
     with counting("Covering", len(points)) as advance:
         while (n_free := int(free.sum())) > left_over:
@@ -83,7 +96,7 @@ def radius_centres(
                 warnings.warn(
                     f"Stopped at {max_words:,} words with {n_free:,} descriptors uncovered. "
                     "Raise the radius or max_words.",
-                    stacklevel=4,
+                    stacklevel=1,
                 )
                 break
             if 2 * n_free < len(free):

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from bowlab.classify.svm import KernelSVM
+from bowlab.classify.choice import named_machine
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count
-from bowlab.runtime.progress import progress
+from bowlab.vocabulary.clusters import cluster_means, renumber
 from bowlab.vocabulary.correlation import attraction_graph, correlation_clusters
 from bowlab.vocabulary.cpm import CPMWords
-from bowlab.vocabulary.validation import held_out_output, hold_out, smallest_of_the_best
-from bowlab.vocabulary.vocabulary import Vocabulary, Words, cluster_means, distance_unit, renumber
+from bowlab.vocabulary.validation import held_out_outputs, hold_out, smallest_of_the_best
+from bowlab.vocabulary.vocabulary import Vocabulary
+from bowlab.vocabulary.words import Words, distance_unit, vocabulary_from
 
 Pass = tuple[int, float | Sequence[float]]
 
@@ -33,6 +33,16 @@ class RefinementSweep:
         Words with up to this many descriptors are small.
     thresholds : rising Euclidean distances between centres, optional
         By default the paper's 0.25 to 0.9, scaled to suit the descriptor.
+    seed : int or None
+        Sets the order in which the local search of Eq. 7 visits the words.
+
+    Examples
+    --------
+    >>> from bowlab import HessianLaplace, make_toy_objects
+    >>> features = HessianLaplace().extract(make_toy_objects(2))
+    >>> sweep = RefinementSweep(CPMWords(0.3).fit(features).vocabulary_, 1, [0.5, 0.8])
+    >>> len(sweep.at(0.5)) > len(sweep.at(0.8))
+    True
     """
 
     def __init__(
@@ -43,33 +53,35 @@ class RefinementSweep:
         *,
         seed: int | None = 0,
     ) -> None:
-        before = vocabulary.occurrences
-        self.features, self.words = before.features, renumber(before.words)
-        self.features.images.require_labels("Refinement")
+        self.vocabulary, found = vocabulary, vocabulary.occurrences
+        found.features.images.require_labels("Refinement")
         if thresholds is None:
-            thresholds = default_passes(self.features)[0][1]
+            thresholds = default_passes(found.features)[0][1]
         self.thresholds: list[float] = np.atleast_1d(thresholds).tolist()
-        used = np.flatnonzero(before.sizes)
-        self.is_small = before.sizes[used] <= check_count("small", small)
-        centres = cluster_means(self.features.descriptors, self.words)
-        classes = before.class_images[used].astype(bool).toarray()
-        graph = attraction_graph(centres, self.is_small, classes, self.thresholds)
-        self.groups = correlation_clusters(graph, seed)
+        is_small = found.sizes <= check_count("small", small)
+        centres = cluster_means(vocabulary.centres, vocabulary.word_of_centre)
+        classes = found.class_images.astype(bool).toarray()
+        graph = attraction_graph(centres, is_small, classes, self.thresholds)
+        self._groups = correlation_clusters(graph, seed)
 
-    def clusters(self, threshold: float) -> np.ndarray:
-        """Each descriptor's refined word at one of the swept thresholds."""
+    def groups(self, threshold: float) -> np.ndarray:
+        """Each word's refined word at one of the swept thresholds."""
         matches = np.flatnonzero(np.isclose(self.thresholds, threshold, atol=0))
         if not len(matches):
             raise ValueError(f"{threshold} was not swept. Choose from {self.thresholds}.")
-        return renumber(self.groups[matches[0]])[self.words]
+        return renumber(self._groups[matches[0]])
+
+    def clusters(self, threshold: float) -> np.ndarray:
+        """Each patch's refined word at one of the swept thresholds."""
+        return self.groups(threshold)[self.vocabulary.occurrences.words]
 
     def at(self, threshold: float) -> Vocabulary:
         """The refined vocabulary at one of the swept thresholds."""
-        return Vocabulary.from_clusters(self.features, self.clusters(threshold))
+        return self.vocabulary.merged(self.groups(threshold))
 
 
 class RefinedWords(Words):
-    """Another algorithm's words, compacted by correlation clustering.
+    """Another algorithm's words, compacted by correlation clustering (§4 of the CPM paper).
 
     Each pass sweeps its thresholds on 70% of the images and scores them on the other 30%. Of those
     that cannot be told from the best, it takes the smallest vocabulary. The chosen thresholds are
@@ -82,8 +94,9 @@ class RefinedWords(Words):
     passes : list of (small, thresholds), optional
         The largest size that counts as small, and the thresholds to try (or just one). By default
         the paper's two passes, scaled to suit the descriptor.
-    kernel : str
-        The kernel of the classifier that scores thresholds.
+    kernel, classifier : str
+        The classifier that scores thresholds, as in `BagOfWordsClassifier`.
+    random_state : int or None
 
     Attributes
     ----------
@@ -92,6 +105,14 @@ class RefinedWords(Words):
     thresholds_ : the threshold chosen for each pass
     selection_ : DataFrame
         Every threshold tried, with its size, its hold-out score and whether it ties the best.
+
+    Examples
+    --------
+    >>> from bowlab import HessianLaplace, make_toy_objects
+    >>> features = HessianLaplace().extract(make_toy_objects(2))
+    >>> before, after = RefinedWords(CPMWords(0.3), passes=[(1, 0.8)]).fit(features).stages_
+    >>> len(after) < len(before)
+    True
     """
 
     def __init__(
@@ -100,16 +121,22 @@ class RefinedWords(Words):
         *,
         passes: Sequence[Pass] | None = None,
         kernel: str = "intersection",
+        classifier: str = "ridge",
         random_state: int | None = 0,
     ) -> None:
         self.words = words
         self.passes = passes
         self.kernel = kernel
+        self.classifier = classifier
         self.random_state = random_state
 
     def build(self, features: Features) -> Vocabulary:
         features.images.require_labels("Refinement")
         passes = default_passes(features) if self.passes is None else self.passes
+        if not np.iterable(passes) or not all(np.iterable(p) and len(p) == 2 for p in passes):
+            raise ValueError(
+                f"passes is a list of (small, thresholds), such as [(1, 0.9)]; not {passes!r}."
+            )
         if any(np.size(thresholds) > 1 for _, thresholds in passes):
             self.selection_ = self._select(features, passes)
             self.thresholds_ = self.selection_.query("chosen")["threshold"].tolist()
@@ -123,22 +150,21 @@ class RefinedWords(Words):
         return self.stages_[-1]
 
     def _base(self, features: Features) -> Vocabulary:
-        return clone(CPMWords() if self.words is None else self.words).fit(features).vocabulary_
+        return vocabulary_from(CPMWords() if self.words is None else self.words, features)
 
     def _select(self, features: Features, passes: Sequence[Pass]) -> pd.DataFrame:
-        svm = KernelSVM(self.kernel, random_state=self.random_state)
-        svm.check(features.images.labels)
+        machine = named_machine(self.classifier, self.kernel, self.random_state)
+        machine.check(features.images.labels)
         fit, held = hold_out(features, self.random_state)
         vocabulary, tables = self._base(fit), []
         for number, (small, thresholds) in enumerate(passes, 1):
             sweep = RefinementSweep(vocabulary, small, thresholds, seed=self.random_state)
-            sizes, outputs = [], []
-            for threshold in progress(sweep.thresholds, f"Refining, pass {number}"):
-                sizes.append(len(candidate := sweep.at(threshold)))
-                outputs.append(held_out_output(candidate, fit, held, svm))
+            candidates = [sweep.at(threshold) for threshold in sweep.thresholds]
+            sizes = [len(candidate) for candidate in candidates]
+            outputs = held_out_outputs(candidates, fit, held, machine)
             table = pd.DataFrame({"pass": number, "threshold": sweep.thresholds, "words": sizes})
-            tables.append(table.join(smallest_of_the_best(sizes, held.images.labels, outputs)))
-            vocabulary = sweep.at(tables[-1].query("chosen")["threshold"].item())
+            tables.append(table.join(smallest_of_the_best(sizes, held.images, outputs)))
+            vocabulary = candidates[tables[-1]["chosen"].argmax()]
         return pd.concat(tables, ignore_index=True)
 
 

@@ -1,7 +1,7 @@
 """The result of every algorithm: centres, and the word that each belongs to."""
 
-import functools
-from abc import ABC, abstractmethod
+import copy
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Self
 
@@ -10,15 +10,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.base import BaseEstimator
+from sklearn.neighbors import NearestNeighbors
 
-from bowlab.features.features import Features, checked_descriptors
+from bowlab.features.features import Features, check_same_extractor, checked_descriptors
 from bowlab.features.packed import Descriptors
 from bowlab.runtime.archive import Saveable
-from bowlab.runtime.parallel import map_blocks
+from bowlab.runtime.checks import check_range
+from bowlab.runtime.sharing import shared
+from bowlab.vocabulary.clusters import cluster_means, count_pairs, membership, renumber
 from bowlab.vocabulary.histograms import word_histograms
+from bowlab.vocabulary.names import Names, NameStore
 from bowlab.vocabulary.neighbours import nearest_centres
 from bowlab.vocabulary.occurrences import Occurrences
+from bowlab.vocabulary.tree import WordTree
 
 PATCHES_KEPT = 200_000  # Enough for mosaics, where there are millions.
 
@@ -32,11 +36,21 @@ class Vocabulary(Saveable):
     word_of_centre : (c,) array, optional
         For words with several centres. By default each centre is a word.
     features : Features, optional
-        The descriptors that the words were made from, for showing them as patches.
+        The descriptors that the words were made from, or a sample, for showing them as patches.
     assignments : (n,) array, optional
         The word of each of those descriptors. By default, the nearest.
     names : dict, optional
         Names that you have given to words, by number.
+
+    Attributes
+    ----------
+    tree, threshold : the tree that this is a cut of, and the height of the cut; or None
+    counts : (words, images) counts of all the descriptors, where `features` are a sample; or None
+
+    Examples
+    --------
+    >>> Vocabulary([[0], [5], [10]]).quantise([[1], [4], [6], [9]]).tolist()
+    [0, 1, 1, 2]
     """
 
     def __init__(
@@ -46,18 +60,25 @@ class Vocabulary(Saveable):
         *,
         features: Features | None = None,
         assignments: np.ndarray | None = None,
-        names: dict[int, str] | None = None,
+        names: Mapping[int, str] | None = None,
     ) -> None:
         self.centres = np.asarray(checked_descriptors(centres))
+        if self.centres.flags.writeable:  # Frozen centres can be shared by models and vocabularies.
+            self.centres = self.centres.copy()
+            self.centres.flags.writeable = False
         n = len(self.centres)
-        self.word_of_centre = np.arange(n) if word_of_centre is None else np.asarray(word_of_centre)
+        self.word_of_centre = np.arange(n) if word_of_centre is None else np.array(word_of_centre)
         if not n or self.word_of_centre.shape != (n,):
             raise ValueError("A vocabulary needs at least one centre, and a word for each.")
         self.features = features
         if assignments is None and features is not None:
             assignments = self.quantise(features)
         self.assignments = assignments
-        self.names = names or {}
+        self.counts: sparse.csr_array | None = None
+        self.tree: WordTree | None = None
+        self.threshold: float | None = None
+        self.name_store: NameStore = {}
+        self.names.update(names or {})
 
     @classmethod
     def from_clusters(cls, features: Features, clusters: np.ndarray) -> Self:
@@ -65,15 +86,156 @@ class Vocabulary(Saveable):
         words = renumber(clusters)
         return cls(cluster_means(features.descriptors, words), features=features, assignments=words)
 
+    @classmethod
+    def from_tree(cls, tree: WordTree, threshold: float) -> Self:
+        """A word for each cluster of a cut."""
+        threshold = check_range("threshold", threshold)
+        clusters = tree.cut(threshold)
+        vocabulary = cls.from_clusters(tree.features, clusters)
+        vocabulary.tree, vocabulary.threshold = tree, threshold
+        if tree.counts is not None:
+            vocabulary.counts = (membership(clusters, len(vocabulary)) @ tree.counts).tocsr()
+        return vocabulary
+
     def __len__(self) -> int:
         return int(self.word_of_centre.max()) + 1
 
     def __repr__(self) -> str:
         return f"<Vocabulary: {len(self):,} words of length {self.centres.shape[1]}>"
 
+    def __sklearn_clone__(self) -> Self:
+        return self  # It is finished, so there is nothing to reset.
+
+    def settings(self) -> tuple:
+        """All that decides which word a descriptor gets."""
+        return self.centres, self.word_of_centre[None], self.extractor
+
+    @property
+    def extractor(self) -> object:
+        """What made the descriptors, if that is known."""
+        return None if self.features is None else self.features.extractor
+
+    @property
+    def names(self) -> Names:
+        """Your names for words, by number. A name holds in every cut that has the same word."""
+        assignments = np.empty(0, int) if self.assignments is None else self.assignments
+        return Names(self.name_store, assignments, len(self))
+
+    @names.setter
+    def names(self, names: Mapping[int, str]) -> None:
+        wanted = dict(names)
+        self.names.clear()
+        self.names.update(wanted)
+
     def quantise(self, descriptors: Features | ArrayLike) -> np.ndarray:
         """The word of each descriptor."""
+        points, centres = self._points(descriptors), self.centres
         if isinstance(descriptors, Features):
+            # The centres are kept with the result, so that no other array can take their id.
+            _, nearest = shared(
+                descriptors, id(centres), lambda: (centres, nearest_centres(points, centres))
+            )
+        else:
+            nearest = nearest_centres(points, centres)
+        return self.word_of_centre.astype(np.int32)[nearest]
+
+    def nearest(self, descriptors: Features | ArrayLike, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """The words of each descriptor's `k` nearest centres, and the distances; each is (n, k)."""
+        search = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(self.centres)
+        distances, centres = search.kneighbors(np.asarray(self._points(descriptors)))
+        return self.word_of_centre[centres], distances
+
+    def nearest_words(self, descriptor: np.ndarray, count: int) -> pd.Series:
+        """The distances from one descriptor to its `count` nearest words, by word."""
+        distances = np.full(len(self), np.inf)
+        np.minimum.at(distances, self.word_of_centre, cdist([descriptor], self.centres)[0])
+        return pd.Series(distances).nsmallest(count)
+
+    def histograms(self, features: Features, *, pyramid: int = 1) -> sparse.csr_array:
+        """Each image's word frequencies, as sparse rows that sum to 1 (or 0, with no patches).
+
+        `pyramid` is the number of levels of a spatial pyramid: 3 gives 1, 2 × 2 and 4 × 4 cells.
+        """
+        if not isinstance(features, Features):
+            raise TypeError("Histograms count Features, such as HessianLaplace().extract(images).")
+        return word_histograms(self.quantise(features), len(self), features, pyramid)
+
+    @cached_property
+    def occurrences(self) -> Occurrences:
+        """Where the words occur among the descriptors that they were made from."""
+        if self.features is None or self.assignments is None:
+            raise ValueError("This vocabulary has no patches. Give it some with `.on(features)`.")
+        counts = self.counts
+        if counts is None:
+            counts = self._count(self.features, self.assignments)
+        return Occurrences(self.features, self.assignments, counts)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each word: its name, patches, images, classes, top class and purity."""
+        table = self.occurrences.table.copy()
+        table.insert(0, "name", pd.Series(dict(self.names), table.index, object).fillna(""))
+        return table
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        """Threshold, words and, given classes, the three precisions, at every merge of the tree."""
+        return self._require_tree().curve
+
+    def cut(self, threshold: float) -> "Vocabulary":
+        """The vocabulary at another threshold of the same tree, with no new clustering."""
+        other = Vocabulary.from_tree(self._require_tree(), threshold)
+        other.name_store = self.name_store
+        return other
+
+    def on(self, features: Features) -> "Vocabulary":
+        """The same words, with the patches and statistics of other features."""
+        words, rows = self.quantise(features), features.sample_rows(PATCHES_KEPT)
+        other = Vocabulary(
+            self.centres,
+            self.word_of_centre,
+            features=features.pinned().take(rows),
+            assignments=words[rows],
+            names=self.names,
+        )
+        other.counts = self._count(features, words)
+        return other
+
+    def counting(self, features: Features) -> "Vocabulary":
+        """The same words and patches, with statistics over `features`, of which they are some."""
+        other = copy.copy(self)
+        vars(other).pop("occurrences", None)
+        other.counts = self._count(features, self.quantise(features))
+        return other
+
+    def merged(self, groups: np.ndarray) -> "Vocabulary":
+        """A word for each group of these words, at the mean of their centres weighted by size.
+
+        Where words have several centres, the merged words keep them all.
+        """
+        groups, found = renumber(groups), self.occurrences
+        centres, word_of_centre = self.centres, groups[self.word_of_centre]
+        if len(centres) == len(self):
+            weights = np.maximum(found.sizes, 1).astype(np.float32)[self.word_of_centre, None]
+            totals = cluster_means(weights * centres, word_of_centre)
+            centres = totals / cluster_means(weights, word_of_centre)
+            word_of_centre = np.arange(len(centres))
+        merged = Vocabulary(
+            centres, word_of_centre, features=found.features, assignments=groups[found.words]
+        )
+        merged.counts = (membership(groups, len(merged)) @ found.by_image).tocsr()
+        return merged
+
+    def _count(self, features: Features, words: np.ndarray) -> sparse.csr_array:
+        return count_pairs(words, features.image_index, (len(self), len(features.images)))
+
+    def _require_tree(self) -> WordTree:
+        if self.tree is None:
+            raise ValueError("Only words from a tree, such as CPMWords, have thresholds.")
+        return self.tree
+
+    def _points(self, descriptors: Features | ArrayLike) -> Descriptors:
+        if isinstance(descriptors, Features):
+            check_same_extractor(self.extractor, descriptors.extractor)
             points = descriptors.descriptors
         else:
             points = checked_descriptors(descriptors)
@@ -82,82 +244,4 @@ class Vocabulary(Saveable):
                 f"The descriptors have length {points.shape[1]} and the words "
                 f"{self.centres.shape[1]}. Use the extractor that the words were made with."
             )
-        return self.word_of_centre.astype(np.int32)[nearest_centres(points, self.centres)]
-
-    def histograms(self, features: Features, *, pyramid: int = 1) -> sparse.csr_array:
-        """Each image's word frequencies, as sparse rows that sum to 1 (or 0, with no patches).
-
-        `pyramid` is the number of levels of a spatial pyramid: 3 gives 1, 2 × 2 and 4 × 4 cells.
-        """
-        return word_histograms(self.quantise(features), len(self), features, pyramid)
-
-    @cached_property
-    def occurrences(self) -> Occurrences:
-        """Where the words occur among the descriptors that they were made from."""
-        if self.features is None or self.assignments is None:
-            raise ValueError("This vocabulary has no patches. Give it some with `.on(features)`.")
-        return Occurrences(self.features, self.assignments, len(self))
-
-    def on(self, features: Features) -> "Vocabulary":
-        """The same words, with the patches of other features."""
-        return Vocabulary(self.centres, self.word_of_centre, features=features, names=self.names)
-
-    def table(self) -> pd.DataFrame:
-        """A row for each word: its name, patches, images, classes, top class and purity."""
-        table = self.occurrences.table.copy()
-        table.insert(0, "name", pd.Series(self.names, table.index, object).fillna(""))
-        return table
-
-    def nearest_words(self, descriptor: np.ndarray, count: int) -> pd.Series:
-        """The distances from one descriptor to its `count` nearest words, by word."""
-        distances = np.full(len(self), np.inf)
-        np.minimum.at(distances, self.word_of_centre, cdist([descriptor], self.centres)[0])
-        nearest = np.argpartition(distances, min(count, len(self)) - 1)[:count]
-        return pd.Series(distances[nearest], nearest).sort_values()
-
-
-class Words(BaseEstimator, Saveable, ABC):
-    """An algorithm that builds a vocabulary. A subclass supplies `build`."""
-
-    @abstractmethod
-    def build(self, features: Features) -> Vocabulary:
-        """Make the vocabulary from at least one descriptor."""
-
-    def fit(self, features: Features, y: ArrayLike | None = None) -> Self:
-        """Build `vocabulary_`. The classes are those of `features.images`, unless `y` is given."""
-        if not isinstance(features, Features):
-            raise TypeError(
-                f"Words are fitted on Features, not on a {type(features).__name__}. "
-                "Use an extractor, or Features(images, descriptors, image_index, positions)."
-            )
-        if not len(features):
-            raise ValueError("No image gave any descriptor. They may be blank or too small.")
-        self.vocabulary_ = self.build(features if y is None else features.with_labels(y))
-        return self
-
-
-def renumber(labels: np.ndarray) -> np.ndarray:
-    """Non-negative labels as 0, 1, 2, ..., in the same order and with no gaps."""
-    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
-
-
-def cluster_means(descriptors: Descriptors, labels: np.ndarray) -> np.ndarray:
-    """The (k, d) mean of each cluster, for labels from 0 to k - 1."""
-    sizes = np.bincount(labels)
-
-    def block_sums(block: slice) -> np.ndarray:
-        n = block.stop - block.start
-        members = (np.ones(n, np.float32), labels[block], np.arange(n + 1))
-        return sparse.csc_array(members, shape=(len(sizes), n)) @ descriptors[block]
-
-    sums = functools.reduce(
-        np.add, map_blocks(block_sums, len(labels), max(2**16, 16 * len(sizes)))
-    )
-    return sums / np.maximum(sizes, 1).astype(np.float32)[:, None]
-
-
-def distance_unit(features: Features) -> float:
-    """How far apart descriptors typically lie, with SIFT as 1. Default distances scale with it."""
-    sample = np.asarray(features.descriptors[:: max(len(features) // 5000, 1)], float)
-    unit = float(np.sqrt(2 * sample.var(axis=0).sum()))
-    return 1.0 if 0.85 <= unit <= 1.2 or unit == 0 else float(f"{unit:.2g}")
+        return points

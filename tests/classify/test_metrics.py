@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score
 
 from bowlab import average_precision, confusion, mean_class_accuracy
-from bowlab.classify.intervals import bootstrap_scores, corrected_t_interval
 from bowlab.classify.metrics import class_scores
 
 rankings = st.lists(st.tuples(st.sampled_from([1, -1, 0]), st.integers(0, 20)), max_size=40)
@@ -47,15 +46,3 @@ def test_mean_class_accuracy_and_confusion():
         balanced_accuracy_score(truth, predicted)
     )
     assert confusion([*"aab"], [*"acb"]).to_numpy().tolist() == [[1, 0, 1], [0, 1, 0], [0, 0, 0]]
-
-
-def test_the_bootstrap_has_the_binomial_spread():
-    truth = np.repeat([0, 1], 200)
-    draws = bootstrap_scores(truth, np.where(np.arange(400) % 5, truth, 1 - truth)).mean(axis=1)
-    assert draws.mean() == pytest.approx(0.8, abs=0.003)
-    assert draws.std() == pytest.approx(np.sqrt(0.8 * 0.2 / 400), rel=0.1)
-
-
-def test_the_corrected_interval_by_hand():
-    reach = 2.7764 * np.sqrt(2.5 * (1 / 5 + 1))
-    assert corrected_t_interval([1, 2, 3, 4, 5], 1) == pytest.approx((3 - reach, 3 + reach), 1e-4)

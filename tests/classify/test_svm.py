@@ -4,6 +4,7 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 from sklearn.svm import SVC
 
 from bowlab import KernelSVM, mean_class_accuracy
+from bowlab.classify.svm import _folds
 
 
 def histograms(labels, seed=0):
@@ -16,7 +17,7 @@ def intersection(A, B):
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
-@pytest.mark.parametrize("kernel", ["intersection", "chi2", "rbf"])
+@pytest.mark.parametrize("kernel", ["intersection", "chi2", "rbf", "linear"])
 def test_decision_values_equal_scikit_learns(kernel, n_classes):
     y = np.arange(60) % n_classes
     train, test = histograms(y), histograms(y, 1)
@@ -25,7 +26,8 @@ def test_decision_values_equal_scikit_learns(kernel, n_classes):
     oracle = {
         "intersection": {"kernel": intersection},
         "chi2": {"kernel": lambda A, B: np.exp(additive_chi2_kernel(A, B) / 2 / sigma)},
-        "rbf": {"gamma": 1 / (ours.sigma_[0] or 1)},
+        "rbf": {"gamma": 1 / ours.sigma_[0]},
+        "linear": {"kernel": "linear"},
     }
     theirs = SVC(C=2, break_ties=True, **oracle[kernel]).fit(train, y)
     np.testing.assert_allclose(
@@ -57,3 +59,13 @@ def test_classes_smaller_than_the_folds():
     assert KernelSVM("rbf").fit(np.eye(2), [*"ab"]).predict(np.eye(2)).tolist() == [*"ab"]
     with pytest.raises(ValueError, match="two classes"):
         KernelSVM().fit(np.eye(2), [*"aa"])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_folds_keep_groups_whole_and_every_class_in_training(seed):
+    rng = np.random.default_rng(seed)
+    groups, target = rng.integers(12, size=40), rng.choice(4, 40, p=[0.6, 0.3, 0.05, 0.05])
+    fold = _folds(target, groups, 5, seed)
+    assert len(set(zip(groups, fold, strict=True))) == len(set(groups))
+    assert fold.max() > 0
+    assert all({*target[fold != number]} == {*target} for number in range(5))

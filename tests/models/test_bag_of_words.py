@@ -1,7 +1,9 @@
 import pickle
 
+import joblib
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -81,15 +83,31 @@ def test_own_features_of_any_length_and_scale(words, toys):
         model.predict(toys.paths)
 
 
-def test_intersection_contributions_sum_to_the_decision_value(model, scene_model, halves, scenes):
-    image = halves[1].of_images(3)
-    first, second = model.classes_[:2]
+@pytest.mark.parametrize("kernel", ["intersection", "linear"])
+def test_the_svms_contributions_sum_to_its_decision_value(kernel, halves):
+    model = BagOfWordsClassifier(None, KMeansWords(50), kernel, classifier="svm", C=3)
+    image, (first, second) = halves[1].of_images(3), model.fit(halves[0]).classes_[:2]
     why = explain(model, image, second, versus=first)
-    value = model.svm_.machine_values(model.histograms(image))[0, 0]
+    value = model.classifier_.machine_values(model.histograms(image))[0, 0]
     assert why.exact
     assert why.baseline + why.contributions.sum() == pytest.approx(value)
     assert explain(model, image, first, versus=second).value == pytest.approx(-value)
 
+
+@pytest.mark.parametrize("n_classes", [2, 8])
+def test_ridges_contributions_sum_to_its_decision_value(n_classes, halves):
+    train = halves[0].of_images(halves[0].images.main_class < n_classes)
+    model, image = BagOfWordsClassifier(words=KMeansWords(50)).fit(train), halves[1].of_images(3)
+    value = np.ravel(model.decision_function(image))[0 if n_classes == 2 else 1]
+    assert explain(model, image, "butterfly").contributions.sum() == pytest.approx(value)
+    rivals = [label for label in model.classes_ if label != "butterfly"]
+    contests = [explain(model, image, "butterfly", rival).value for rival in rivals]
+    assert np.mean(contests) == pytest.approx(value)
+    with pytest.raises(TypeError, match="write BagOfWordsClassifier"):
+        explain(make_pipeline(model), image, "bus")
+
+
+def test_patches_share_out_the_score_of_a_class_in_a_scene(scene_model, scenes):
     scene = scenes[1].of_images(0)
     why = explain(scene_model, scene, "fish")
     by_patch = patch_contributions(why, scene_model.vocabulary_.quantise(scene))
@@ -106,10 +124,10 @@ def test_other_kernels_give_the_fall_without_each_word(kernel, scenes):
     histogram = model.histograms(scenes[1].of_images(0))
     _, why = explanations(model, sparse.vstack([model.histograms_[[0]], histogram]), "car")
     assert not why.exact
-    assert why.value == pytest.approx(model.svm_.machine_values(histogram)[0, 2])
+    assert why.value == pytest.approx(model.classifier_.machine_values(histogram)[0, 2])
     for word, fall in why.contributions.items():
         emptied = histogram.toarray() * (np.arange(histogram.shape[1]) % 12 != word)
-        without = model.svm_.machine_values(emptied)[0, 2]
+        without = model.classifier_.machine_values(emptied)[0, 2]
         assert fall == pytest.approx(why.value - without, abs=1e-9)
 
 
@@ -162,3 +180,133 @@ def test_the_svm_alone_reads_a_table_of_ones_and_zeros(model):
     svm = bowlab.KernelSVM(C=100).fit(model.histograms_, present.astype(int))
     np.testing.assert_array_equal(svm.predict(model.histograms_) > 0, present)
     assert svm.score(model.histograms_, present.astype(int)) == 1
+
+
+def test_switching_words_off_equals_training_without_their_patches(scene_model, scenes):
+    vocabulary, C = scene_model.vocabulary_, scene_model.C
+    train, test = (part.take(np.flatnonzero(vocabulary.quantise(part) >= 5)) for part in scenes)
+    anew = BagOfWordsClassifier(words=vocabulary, pyramid=2, C=C).fit(train)
+    scores = [anew.decision_function(test), scene_model.without(range(5)).decision_function(test)]
+    np.testing.assert_allclose(*(each - each.mean(axis=0) for each in scores), atol=1e-9)
+
+
+def test_the_default_is_dense_and_naming_cpm_keeps_its_keypoints_and_slider(toys):
+    train, test = toys.split()
+    default = BagOfWordsClassifier().fit(train)
+    named = BagOfWordsClassifier(words=bowlab.CPMWords()).fit(train)
+    old = BagOfWordsClassifier(bowlab.HessianLaplace(), bowlab.CPMWords(), classifier="svm")
+    assert default.score(test) > old.fit(train).score(test)
+    assert (type(named.extractor_), named.pyramid_) == (bowlab.HessianLaplace, 1)
+    assert named.vocabulary_.tree is not None
+
+
+def test_the_default_follows_objects_that_turn_or_keep_their_place(toys):
+    rng, owls = np.random.default_rng(0), toys[toys.labels == "owl"]
+    upright = [owls.read(i).pixels for i in range(14)]
+    labels = np.arange(28) % 2
+    placed = [np.pad(upright[i // 2], [(0, 0), (240 * c, 240 - 240 * c), (0, 0)]) for i, c in
+              enumerate(labels)]  # fmt: skip
+    assert BagOfWordsClassifier().fit(placed, labels).pyramid_ > 1
+    turned = [Image.open(path).rotate(rng.uniform(0, 360), expand=True) for path in toys.paths]
+    assert BagOfWordsClassifier().fit(turned, toys.labels).extractor_.oriented
+
+
+def test_the_default_takes_two_plain_pictures():
+    ramp = np.linspace(0, 1, 90) * np.ones((90, 1))
+    model = BagOfWordsClassifier().fit([ramp, ramp.T], ["across", "down"])
+    assert model.predict([ramp.T**2]).tolist() == ["down"]
+
+
+@pytest.mark.parametrize("words", [bowlab.CPMWords(0.3), KMeansWords(100)], ids=repr)
+def test_ten_times_the_images_of_one_class_do_not_erase_another(words):
+    features = bowlab.HessianLaplace().extract(bowlab.make_toy_objects()[72:180])
+    test = features.of_images([*range(30, 36), *range(42, 72), *range(78, 108)])
+    scores = [
+        BagOfWordsClassifier(words=words)
+        .fit(features.of_images([*range(n), 36, 37, 38, 72, 73, 74]))
+        .score(test)
+        for n in (3, 30)
+    ]
+    assert scores[1] > scores[0] - 0.1
+
+
+@pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
+@pytest.mark.parametrize("step", ["vocabulary.cpm.find_peak", "classify.ridge.linalg.cho_solve"])
+def test_a_failed_fit_changes_nothing(step, error, halves, monkeypatch):
+    def fail(*arguments, **options):
+        raise error
+
+    model = BagOfWordsClassifier(words=bowlab.CPMWords(0.3)).fit(halves[0])
+    words, machine = model.words_, model.classifier_
+    before = [dict(vars(each)) for each in (model, words, machine)]
+    monkeypatch.setattr(f"bowlab.{step}", fail)
+    with pytest.raises(error):
+        model.set_params(words__threshold=None, pyramid=2).fit(halves[1])
+    with pytest.raises(error):
+        if "cpm" in step:
+            words.set_params(threshold=None).fit(halves[1])
+        machine.fit(np.eye(3), [1, 2, 3])
+    for each, state in zip((model, words, machine), before, strict=True):
+        assert all(value is state[name] for name, value in vars(each).items() if name[-1] == "_")
+
+
+def test_a_model_keeps_its_own_copy_of_its_inputs(halves):
+    train, test = halves[0].of_images(slice(14)), halves[1].of_images(slice(14))
+    pictures, labels = [train.images.read(i).pixels.copy() for i in range(14)], train.images.labels
+    own = bowlab.Features(
+        bowlab.ImageSet(pictures, labels), train.descriptors, train.image_index, train.positions
+    )
+    centres = train.descriptors[:50].copy()
+    models = [
+        BagOfWordsClassifier(words=words).fit(own)
+        for words in (KMeansWords(50), bowlab.Vocabulary(centres))
+    ]
+
+    def state(model):
+        patches = model.vocabulary_.features
+        held = patches.descriptors, patches.images.paths, patches.images.labels
+        return joblib.hash([model.without([0]).decision_function(test), held])
+
+    before = list(map(state, models))
+    for array in (pictures[0], centres, own.descriptors):
+        array[:] = 0
+    own.images.labels[:] = own.images.labels[::-1].copy()
+    assert list(map(state, models)) == before
+
+
+def test_classes_and_groups_that_make_a_score_meaningless_are_refused(model, halves):
+    with pytest.raises(ValueError, match=r"Owl.*never trained on"):
+        model.score(halves[1], np.char.title(halves[1].images.labels))
+    small = BagOfWordsClassifier(bowlab.HessianLaplace(), KMeansWords(20))
+    with pytest.raises(ValueError, match="give y too"):
+        cross_val_score(small, halves[0].images, cv=2, error_score="raise")
+    train, test = (half.with_labels(half.images.labels, np.arange(56)) for half in halves)
+    assert small.fit(train).score(train) > 0.2
+    with pytest.raises(ValueError, match="Group 0 is in both"):
+        small.score(test)
+
+
+def test_every_door_refuses_another_extractors_features_and_none_its_own(halves):
+    images, made = halves[0].images[::7], bowlab.DenseSIFT([16, 24], np.int64(24))
+    vocabulary = KMeansWords(9).fit(made.extract(images)).vocabulary_
+    same, other = (bowlab.DenseSIFT((16, size), 24).extract(images) for size in (24, 32))
+    doors = [
+        vocabulary.quantise,
+        vocabulary.histograms,
+        vocabulary.on,
+        lambda features: vocabulary.nearest(features, 2),
+        BagOfWordsClassifier(words=vocabulary).fit,
+        BagOfWordsTransformer(made, KMeansWords(9)).fit,
+        BagOfWordsTransformer(words=vocabulary).fit(images).transform,
+        lambda features: BagOfWordsClassifier(features.extractor, vocabulary).fit(images),
+    ]
+    for door in doors:
+        door(same)
+        with pytest.raises(ValueError, match="do not match"):
+            door(other)
+
+
+def test_a_model_can_be_trained_again_on_another_cut(model, halves):
+    direct = clone(model).set_params(words__threshold=0.6).fit(halves[0])
+    again = model.with_vocabulary(model.vocabulary_.cut(0.6))
+    np.testing.assert_allclose(*(m.decision_function(halves[1]) for m in (again, direct)))

@@ -1,11 +1,15 @@
+import inspect
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import bowlab
 from bowlab import BagOfWordsClassifier, CPMWords, KMeansWords, load
+from bowlab.runtime.archive import Saveable
+from bowlab.runtime.schema import KINDS
 
 FORMATS = Path(__file__).parent / "formats"
 ALGORITHMS = [
@@ -27,6 +31,10 @@ def test_a_reloaded_model_is_the_same_model(words, halves, tmp_path):
     again, test = load(tmp_path / "model"), halves[1].images[::9]
     np.testing.assert_array_equal(again.decision_function(test), model.decision_function(test))
     assert repr(again) == repr(model)
+    for loaded, saved in ((again, model), (again.words_, model.words_)):
+        assert vars(loaded).keys() == vars(saved).keys()
+    assert vars(again.classifier_).keys() == vars(model.classifier_).keys()
+    assert again.vocabulary_.table().equals(model.vocabulary_.table())
     assert again.vocabulary_ is again.words_.vocabulary_
     assert bowlab.mosaic(again, [2]).html() == bowlab.mosaic(model, [2]).html()
 
@@ -50,17 +58,67 @@ def test_a_model_predicts_after_its_images_are_gone(toys, tmp_path):
     shutil.rmtree(tmp_path / "images")
     again = load(tmp_path / "model.npz")
     assert again.predict(toys[:5]).tolist() == model.predict(toys[:5]).tolist()
-    with pytest.raises(FileNotFoundError, match="images"):
-        bowlab.mosaic(again).html()
+    assert again.training_images_.fault(0) == "missing"
+
+
+@pytest.fixture
+def project(toys, tmp_path):
+    """A folder of photos and a model, and the pixels of the model's images."""
+    for path, label in zip(toys.paths[10:18], toys.labels[10:18], strict=True):
+        (folder := tmp_path / "old/photos" / label).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder)
+    model = BagOfWordsClassifier(bowlab.HessianLaplace(), KMeansWords(9))
+    model.fit(bowlab.load_folder(tmp_path / "old/photos")).save(tmp_path / "old/out/model.npz")
+    return tmp_path / "old", model.training_images_.digests()
+
+
+def digests(model):
+    images = model.vocabulary_.features.images
+    assert not any(map(images.fault, range(len(images))))
+    return images.digests()
+
+
+def test_a_project_can_be_moved_and_so_can_its_file_alone(project, tmp_path):
+    folder, expected = project
+    assert digests(load(shutil.copy(folder / "out/model.npz", tmp_path))) == expected
+    assert digests(load(folder.rename(tmp_path / "new") / "out/model.npz")) == expected
+
+
+def test_images_are_recognised_by_content(project, tmp_path):
+    folder, expected = project
+    files = sorted(folder.glob("photos/*/*"))
+    for file, content in zip(files, [file.read_bytes() for file in files[::-1]], strict=True):
+        file.write_bytes(content)
+    assert load(folder / "out/model.npz").training_images_.fault(0) == "changed"
+    assert digests(load(folder / "out/model.npz", images=folder / "photos")) == expected
+    Image.open(files[0]).resize((120, 100)).save(files[0])
+    images = load(folder / "out/model.npz", images=folder / "photos").training_images_
+    assert [images.fault(i) for i in range(8)] == [None] * 7 + ["changed"]
+    with pytest.raises(ValueError, match="None of the saved images"):
+        load(folder / "out/model.npz", images=folder / "out")
+
+
+def test_the_schema_and_its_page_have_every_argument_and_field():
+    page = (Path(__file__).parents[2] / "docs/format.md").read_text(encoding="utf-8")
+    load(FORMATS / "v1-CPMWords.npz")  # This imports every class.
+    for name, (class_name, settings, state) in KINDS.items():
+        assert {*settings.values()} == {*inspect.signature(Saveable.kinds[class_name]).parameters}
+        row = next(line for line in page.splitlines() if line.startswith(f"| `{name}` |"))
+        assert [field for field in settings | state if f"`{field}`" not in row] == []
 
 
 @pytest.mark.parametrize("path", sorted(FORMATS.glob("*.npz")), ids=lambda path: path.stem)
-def test_files_of_every_format_still_open_whole(path):
+def test_files_of_every_format_still_open_whole(path, tmp_path):
     """Each holds a classifier of two classes, whose pictures are saved in it as arrays."""
-    model, expected = load(path), np.loadtxt(path.with_suffix(".txt"))
+    load(path).save(tmp_path / "again.npz")
+    model, expected = load(tmp_path / "again.npz"), np.loadtxt(path.with_suffix(".txt"))
     features = model.vocabulary_.features
     np.testing.assert_allclose(model.decision_function(features), expected, atol=1e-6)
-    assert "#0 first" in bowlab.mosaic(model, [0]).html()
+    assert model.vocabulary_.names == {0: "first"}
+    assert "first" in bowlab.mosaic(model, [0]).html()
+    assert model.without([1]).decision_function(features).shape == expected.shape
+    if isinstance(model.words_, CPMWords):
+        assert model.words_.cut(model.words_.threshold_).names == {0: "first"}
     assert len(model.predict(model.training_images_)) == len(expected)
 
 

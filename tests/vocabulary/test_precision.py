@@ -1,14 +1,14 @@
+import itertools
 from collections import Counter
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bowlab import CPMWords, HessianLaplace, cluster_precision, make_toy_objects, rnn_linkage
-from bowlab.vocabulary.cpm import find_peak
 from bowlab.vocabulary.dendrogram import Dendrogram
+from bowlab.vocabulary.peak import chance_precision
 from bowlab.vocabulary.precision import MEASURES, precision_curve
 from tests.helpers import features_of
 
@@ -63,18 +63,39 @@ def test_the_curve_ends_as_the_paper_says():
     assert words.curve["precision"].iloc[-1] == (10 * 2 + 20 * 4) / 2
 
 
-@pytest.mark.parametrize(
-    ("precision", "search_range", "expected"),
-    [
-        ([5, 6, 9, 7, 2, 1], None, (2, "global")),
-        ([9, 5, 6, 4, 7, 1], None, (4, "interior")),
-        ([9, 8, 7, 6, 5, 1], None, (0, "none")),
-        ([5, 6, 9, 7, 8, 1], (3.5, 5), (4, "global")),
-    ],
-)
-def test_peaks(precision, search_range, expected):
-    curve = {"threshold": range(6), "words": [100, 80, 60, 40, 20, 1], "precision": precision}
-    assert find_peak(pd.DataFrame(curve), search_range) == expected
+def test_chance_is_the_mean_over_every_shuffle():
+    rng, labels = np.random.default_rng(0), np.array([*"aabbb"])
+    images = np.arange(30) % 5
+    tree = CPMWords(0).fit(features_of(rng.random((30, 2)), images, labels)).vocabulary_.tree
+    curves = [
+        precision_curve(tree, np.array(shuffled)[images], images)["precision"]
+        for shuffled in itertools.permutations(labels)
+    ]
+    np.testing.assert_allclose(chance_precision(tree)[1], np.mean(curves, axis=0))
+
+
+def test_few_images_get_the_peak_above_chance():
+    words = CPMWords().fit(HessianLaplace().extract(make_toy_objects(5)))
+    lead = words.curve["precision"] - chance_precision(words.vocabulary_.tree)[1]
+    assert words.peak_ == "above chance"
+    assert 0.12 < words.threshold_ < 0.55
+    assert len(words.vocabulary_) == words.curve["words"][lead.idxmax()]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_shuffled_labels_have_no_peak(seed, halves):
+    labels = np.random.default_rng(seed).permutation(halves[0].images.labels)
+    with pytest.warns(UserWarning, match="no peak"):
+        words = CPMWords().fit(halves[0], labels)
+    assert words.peak_ == "none"
+    assert 0.12 < words.threshold_ < 0.9
+
+
+def test_the_search_keeps_to_its_range(halves):
+    words = CPMWords(search_range=(0.6, 0.9)).fit(halves[0])
+    inside = words.curve.query("0.6 <= threshold <= 0.9")["precision"]
+    assert 0.6 <= words.threshold_ <= 0.9
+    assert words.vocabulary_.occurrences.precision >= inside.max()
 
 
 def test_the_toy_objects_have_an_interior_peak():
@@ -97,6 +118,9 @@ def test_a_sample_is_balanced_and_announced():
     with pytest.warns(UserWarning, match="sample of 105"):
         vocabulary = CPMWords(0.1, max_descriptors=105).fit(features).vocabulary_
     assert np.bincount(vocabulary.features.image_index).tolist() == [5, 50, 50]
+    for cut in (vocabulary, vocabulary.cut(0), vocabulary.cut(0.3)):
+        assert cut.occurrences.by_image.sum(axis=0).tolist() == [5, 100, 300]
+        assert (cut.occurrences.sizes >= np.bincount(cut.assignments)).all()
     np.testing.assert_allclose(vocabulary.histograms(features).sum(axis=1), 1)
 
 

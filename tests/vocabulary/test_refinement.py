@@ -6,9 +6,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from bowlab import CPMWords, KMeansWords, PrunedWords, RefinedWords, RefinementSweep, Vocabulary
+from bowlab import (
+    BottleneckWords,
+    CPMWords,
+    ImageSet,
+    KMeansWords,
+    PrunedWords,
+    RefinedWords,
+    RefinementSweep,
+    Vocabulary,
+)
 from bowlab.vocabulary import correlation
 from bowlab.vocabulary.correlation import Graph, attraction_graph, correlation_clusters
+from bowlab.vocabulary.neighbours import nearest_in_each
 from bowlab.vocabulary.refinement import default_passes
 from bowlab.vocabulary.validation import smallest_of_the_best
 from tests.helpers import features_of, same_partition
@@ -100,7 +110,8 @@ def test_each_threshold_of_a_sweep_starts_afresh(cpm):
 def test_the_smallest_of_the_tied_vocabularies_is_chosen():
     truth, image = np.arange(100) % 2, np.arange(100)
     mistakes = [image < 30, image < 20, (image >= 10) & (image < 33), image < 45]
-    table = smallest_of_the_best([900, 500, 200, 50], truth, [truth ^ wrong for wrong in mistakes])
+    held = ImageSet([f"{i}.png" for i in image], truth)
+    table = smallest_of_the_best([900, 500, 200, 50], held, [truth ^ wrong for wrong in mistakes])
     assert table["score"].tolist() == pytest.approx([0.7, 0.8, 0.77, 0.55], abs=1e-9)
     assert table["tied"].tolist() == [False, True, True, False]
     assert table["chosen"].tolist() == [False, False, True, False]
@@ -137,3 +148,32 @@ def test_pruning_sends_small_clusters_to_the_nearest_word():
     )
     assert same_partition(vocabulary.assignments, [0, 0, 1, 1, 1])
     assert sorted(vocabulary.centres.ravel()) == pytest.approx([0.05, 9.05])
+
+
+def test_pruning_and_refining_keep_words_of_several_centres_whole(halves):
+    base = BottleneckWords(10)
+    words = base.fit(halves[0]).vocabulary_.quantise(halves[1])
+    for unchanged in (PrunedWords(base), RefinedWords(base, passes=[(1, 0.9)])):
+        np.testing.assert_array_equal(
+            unchanged.fit(halves[0]).vocabulary_.quantise(halves[1]), words
+        )
+    sizes = base.vocabulary_.occurrences.sizes
+    pruned = PrunedWords(base, small=sizes.min()).fit(halves[0]).vocabulary_
+    stays = words != sizes.argmin()
+    assert same_partition(pruned.quantise(halves[1])[stays], words[stays])
+    merged = base.vocabulary_.merged(np.arange(10) // 2)
+    np.testing.assert_array_equal(merged.quantise(halves[1]), words // 2)
+
+
+def test_searching_several_sets_at_once_equals_searching_each():
+    rng = np.random.default_rng(0)
+    points, pool = rng.random((900, 6), np.float32), rng.random((2500, 6), np.float32)
+    sets = [pool[rng.choice(2500, size, replace=False)] for size in (2000, 1, 700, 2000)]
+    for centres, nearest in zip(sets, nearest_in_each(points, sets), strict=True):
+        gaps = cdist(points, centres)
+        np.testing.assert_allclose(gaps[np.arange(900), nearest], gaps.min(axis=1), atol=1e-5)
+
+
+def test_one_pass_without_its_list_is_told_what_to_write(halves):
+    with pytest.raises(ValueError, match=r"such as \[\(1, 0.9\)\]"):
+        RefinedWords(passes=(1, 0.9)).fit(halves[0])

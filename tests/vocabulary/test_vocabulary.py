@@ -3,12 +3,15 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import entropy
+from sklearn.cluster import KMeans
 
 import bowlab
 from bowlab import BottleneckWords, KMeansWords, RadiusWords, Vocabulary
 from bowlab.vocabulary.bottleneck import bottleneck_groups
+from bowlab.vocabulary.kmeans import lloyd
 from tests.helpers import features_of, python, same_partition
 
 ALGORITHMS = [
@@ -38,17 +41,13 @@ def test_pyramid_by_hand():
     np.testing.assert_allclose(histograms.toarray()[0], expected)
 
 
-def test_table_and_rankings_by_hand():
+def test_table_by_hand():
     words, images = [0, 0, 0, 1, 1, 2, 2, 2, 2], [0, 1, 2, 0, 3, 4, 4, 4, 4]
     vocabulary = Vocabulary.from_clusters(
         features_of(np.c_[[0, 1, 5, 0, 0, 0, 0, 0, 0]], images, [*"aaabb"]), np.array(words)
     )
     assert vocabulary.table().iloc[1].tolist() == ["", 2, 2, 2, "a", 0.5]
     found = vocabulary.occurrences
-    firsts = [found.rank(by)[0] for by in ("representative", "mixed", "largest", "single-image")]
-    assert firsts == [0, 1, 2, 2]
-    assert found.rank("largest", "b").tolist() == [2, 1]
-    assert found.rank("largest", "a").tolist() == [0]
     assert found.members(0).tolist() == [1, 0, 2]
 
 
@@ -58,7 +57,6 @@ def test_a_common_class_does_not_hide_a_rare_one():
     vocabulary = Vocabulary.from_clusters(features, np.array([0, 0, 0, 1, 1, 2]))
     assert vocabulary.table()["top class"].tolist() == ["cow", "person", np.nan]
     assert vocabulary.table()["purity"].tolist() == [2 / 3, 1, 0]
-    assert vocabulary.occurrences.rank(of_class="cow").tolist() == [0]
 
 
 def test_kmeans_ends_with_each_centre_at_its_points_mean():
@@ -128,7 +126,7 @@ features = b.HessianLaplace().extract(b.make_toy_objects(4))
 algorithms = [b.RefinedWords(b.CPMWords(0.3), passes=[(1, 0.8)]), b.BottleneckWords(20),
               b.AggregatedWords([b.KMeansWords(30), b.RadiusWords(n_draws=300)])]
 models = [b.BagOfWordsClassifier(words=words).fit(features) for words in algorithms]
-print([joblib.hash((m.vocabulary_.centres, m.decision_function(features))) for m in models])
+print([joblib.hash((m.vocabulary_.centres, m.predict(features))) for m in models])
 """
     limits = "LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
     one, all_ = dict.fromkeys(limits, "1"), {}
@@ -141,3 +139,77 @@ print([joblib.hash((m.vocabulary_.centres, m.decision_function(features))) for m
 def test_the_default_radius_suits_the_descriptor(root, toys):
     features = bowlab.DoGSIFT(root=root).extract(toys[::4])
     assert 30 < len(RadiusWords(n_draws=300).fit(features).vocabulary_) < len(features) / 3
+
+
+def test_lloyds_iteration_equals_scikit_learns():
+    points = np.random.default_rng(0).random((20_000, 5), np.float32)
+    centres, words = lloyd(points, points[:30], 6)
+    theirs = KMeans(30, init=points[:30], max_iter=6, tol=0).fit(points)
+    np.testing.assert_allclose(centres, theirs.cluster_centers_, atol=2e-3)
+    assert np.mean(words == theirs.labels_) > 0.995
+
+
+def test_kmeans_can_match_another_algorithms_size(halves):
+    rival = bowlab.CPMWords(0.9).fit(halves[0])
+    assert len(KMeansWords(rival, max_iter=1).fit(halves[0]).vocabulary_) == len(rival.vocabulary_)
+
+
+SAMPLED = KMeansWords(20, max_descriptors=300)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        SAMPLED,
+        RadiusWords(n_draws=100, max_descriptors=300),
+        bowlab.PrunedWords(SAMPLED, small=250),
+        bowlab.RefinedWords(SAMPLED, passes=[(1, 0.9)]),
+        bowlab.AggregatedWords([SAMPLED] * 2),
+        BottleneckWords(5, SAMPLED),
+    ],
+    ids=lambda words: type(words).__name__,
+)
+def test_statistics_count_every_descriptor_and_not_a_sample(words, halves):
+    vocabulary = words.fit(halves[0]).vocabulary_
+    found = pd.DataFrame({"word": vocabulary.quantise(halves[0]), "image": halves[0].image_index})
+    expected = found.groupby("word")["image"].agg(["size", "nunique"])
+    table = vocabulary.table().loc[expected.index, ["patches", "images"]]
+    np.testing.assert_array_equal(table, expected)
+
+
+def test_a_name_belongs_to_a_set_of_patches(tmp_path):
+    words = bowlab.CPMWords(5).fit(features_of([[0], [1], [3], [20], [21]]))
+    fine, fitted, coarse = words.cut(0), words.vocabulary_, words.cut(10)
+    fine.names[fine.assignments[2]] = "alone"
+    coarse.names[coarse.assignments[0]] = "three"
+    coarse.names[coarse.assignments[4]] = "pair"
+    words.save(tmp_path / "words.npz")
+    for each in (words, bowlab.load(tmp_path / "words.npz")):
+        names = [
+            cut.table()["name"][cut.assignments].tolist()
+            for cut in (each.cut(0), each.vocabulary_, each.cut(10))
+        ]
+        assert names[0] == ["", "", "alone", "", ""]
+        assert names[1] == ["", "", "alone", "pair", "pair"]
+        assert names[2] == ["three", "three", "three", "pair", "pair"]
+    del fitted.names[fitted.assignments[4]]
+    assert list(coarse.names.values()) == ["three"]
+
+
+def test_a_linkage_of_your_own_can_be_cut():
+    class Ward(bowlab.Words):
+        def build(self, features):
+            self.linkage_ = linkage(features.descriptors, "ward")
+            return Vocabulary.from_clusters(features, fcluster(self.linkage_, 6, "maxclust"))
+
+    words = Ward().fit(features_of(np.random.default_rng(0).random((40, 2))))
+    vocabulary = words.vocabulary_
+    assert same_partition(vocabulary.cut(vocabulary.threshold).assignments, vocabulary.assignments)
+    assert same_partition(
+        vocabulary.cut(0.2).assignments, fcluster(words.linkage_, 0.2, "distance")
+    )
+
+
+def test_the_nearest_words_by_hand():
+    words, distances = Vocabulary([[0], [5], [10]], [2, 0, 1]).nearest([[4], [11]], 2)
+    assert (words.tolist(), distances.tolist()) == ([[0, 2], [1, 0]], [[1, 4], [1, 6]])

@@ -1,0 +1,139 @@
+"""What the kernel classifiers share.
+
+Each keeps plain arrays. A machine's value is `kernel(x, support_) @ weights_ + intercepts_`.
+"""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from bowlab.classify.kernels import KERNELS, Histograms, gram
+from bowlab.classify.metrics import check_trained_on, mean_score
+from bowlab.datasets.labels import read_column, read_labels
+from bowlab.runtime.archive import Saveable
+from bowlab.runtime.checks import check_choice, check_range
+from bowlab.runtime.parallel import blocks
+
+_RBF_WIDTHS = (0.5, 1.0, 2.0, 4.0)  # In units of the mean training distance.
+
+
+class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
+    """A classifier of histograms, for a list of classes or for a table of 1, -1 and 0."""
+
+    kernel: str
+    C: float | Sequence[float]
+    # A row of weights and an intercept for each machine; one σ and C for all, or one for each.
+    multilabel_: bool
+    classes_: np.ndarray
+    support_: Histograms
+    weights_: Histograms
+    intercepts_: np.ndarray
+    sigma_: np.ndarray
+    C_: np.ndarray
+
+    @abstractmethod
+    def _tune(self, pairwise: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
+        """Set `sigma_` and `C_`."""
+
+    @abstractmethod
+    def _train(self, rows: Histograms, pairwise: np.ndarray, y: np.ndarray) -> None:
+        """Set `support_`, `weights_` and `intercepts_`. This may overwrite `pairwise`."""
+
+    @abstractmethod
+    def _class_scores(self, values: np.ndarray) -> np.ndarray:
+        """(n, classes) scores of exclusive classes, from the machines' values."""
+
+    @abstractmethod
+    def contest(self, own: int, rivals: np.ndarray) -> np.ndarray:
+        """The mix of machines that is one class's mean margin over some others."""
+
+    def check(self, y: ArrayLike) -> None:
+        """Raise now whatever error these settings and labels would raise in `fit`."""
+        check_choice("kernel", self.kernel, KERNELS)
+        for C in np.atleast_1d(self.C).tolist() or [self.C]:
+            check_range("C", C, 1e-12)
+        if np.ndim(y) == 1 and len(np.unique(y)) < 2:
+            raise ValueError("A classifier needs at least two classes. Add images of another.")
+
+    def fit(self, histograms: Histograms, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Tune and train on (n, bins) rows. Tuning holds the rows of a group out together."""
+        rows = check_array(histograms, "csr", dtype=float, copy=True)
+        rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows
+        self.check(read_labels(y, rows.shape[0]))
+        fitted, pairwise, labels = self._tuned(rows, y, groups)
+        fitted._train(rows, pairwise, labels)
+        vars(self).update(vars(fitted))
+        return self
+
+    def _tuned(
+        self, rows: Histograms, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[Self, np.ndarray, np.ndarray]:
+        """A copy that has its settings, the kernel function of the rows, and their labels."""
+        n = rows.shape[0]
+        labels = np.asarray(read_labels(y, n))
+        units = np.arange(n) if groups is None else read_column(groups, n, "group")
+        pairwise = KERNELS[self.kernel](rows)
+        tuned = copy.copy(self)
+        tuned.multilabel_ = labels.ndim == 2
+        tuned.classes_ = np.arange(labels.shape[1]) if tuned.multilabel_ else np.unique(labels)
+        tuned._tune(pairwise, labels, np.unique(units, return_inverse=True)[1])
+        return tuned, pairwise, labels
+
+    def refit(self, histograms: Histograms, y: ArrayLike) -> Self:
+        """A copy, trained on other histograms of the same images with the settings chosen."""
+        other = copy.copy(self)
+        other._train(histograms, KERNELS[self.kernel](histograms), np.asarray(y))
+        return other
+
+    def machine_values(self, histograms: Histograms) -> np.ndarray:
+        """(n, machines) decision values."""
+        check_is_fitted(self, "weights_")
+        rows = histograms.tocsr() if sparse.issparse(histograms) else np.asarray(histograms)
+        values = np.empty((rows.shape[0], len(self.intercepts_)))
+        sigmas = np.broadcast_to(self.sigma_, len(self.intercepts_))
+        for block in blocks(len(values), 4096):
+            pairwise = KERNELS[self.kernel](rows[block], self.support_)
+            for sigma in np.unique(sigmas):
+                machines = np.flatnonzero(sigmas == sigma)
+                similarity = gram(self.kernel, pairwise, sigma)
+                values[block, machines] = similarity @ self.weights_[machines].T
+        return values + self.intercepts_
+
+    def decision_function(self, histograms: Histograms) -> np.ndarray:
+        """(n, classes) scores, highest for the class predicted; (n,) for two exclusive classes."""
+        values = self.machine_values(histograms)
+        if self.multilabel_:
+            return values
+        return values[:, -1] if len(self.classes_) == 2 else self._class_scores(values)
+
+    def predict(self, histograms: Histograms) -> np.ndarray:
+        """The class of each row, or a table of 1 and -1 where images have several."""
+        values = self.machine_values(histograms)
+        if self.multilabel_:
+            return np.where(values > 0, 1, -1)
+        return self.classes_[self._class_scores(values).argmax(axis=1)]
+
+    def output(self, histograms: Histograms) -> np.ndarray:
+        """What `mean_score` judges: predicted classes, or scores where images have several."""
+        return (self.decision_function if self.multilabel_ else self.predict)(histograms)
+
+    def score(self, histograms: Histograms, y: ArrayLike) -> float:
+        """Mean class accuracy; or, after training on a table, mean average precision."""
+        output = self.output(histograms)
+        truth = read_labels(y, len(output))
+        if not self.multilabel_:
+            check_trained_on(self.classes_, np.unique(truth))
+        return mean_score(truth, output)
+
+    def _widths(self, pairwise: np.ndarray) -> list[float]:
+        """The σ to choose from. Only χ² and RBF use it."""
+        mean = pairwise.sum() / max(pairwise.size - len(pairwise), 1) or 1.0
+        return [width * mean for width in _RBF_WIDTHS] if self.kernel == "rbf" else [mean]

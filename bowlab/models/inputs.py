@@ -1,0 +1,80 @@
+"""What the models take as images, and how they describe them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bowlab.classify.metrics import check_trained_on
+from bowlab.datasets.image_set import ImageLike, ImageSet
+from bowlab.features.extractor import Extractor
+from bowlab.features.features import Features
+from bowlab.runtime.sharing import is_repeatable, settings, shared
+
+Data = ImageSet | Features
+Images = Data | Iterable[ImageLike] | ImageLike
+
+
+def as_data(X: Images, y: ArrayLike | None = None) -> Data:
+    """Images or features, with the labels `y` if they are given."""
+    if not isinstance(X, Data):
+        return ImageSet(X, y)
+    return X if y is None or y is images_of(X).labels else X.with_labels(y)
+
+
+def images_of(data: Data) -> ImageSet:
+    """The images themselves, or those of some features."""
+    return data.images if isinstance(data, Features) else data
+
+
+def part_of(data: Data, mask: np.ndarray) -> Data:
+    """Some of the images. While `sharing`, their features are taken from those of all."""
+    if isinstance(data, Features):
+        return data.of_images(mask)
+    part = data[mask]
+    shared(part, "origin", lambda: (data, mask))
+    return part
+
+
+def extracted(extractor: Extractor, images: ImageSet) -> Features:
+    """`extractor.extract(images)`, done once while `sharing`."""
+    if not is_repeatable(extractor.get_params()):
+        return extractor.extract(images)
+    whole, mask = shared(images, "origin", lambda: (None, None))
+
+    def extract() -> Features:
+        if whole is None:
+            return extractor.extract(images).pinned()
+        return extracted(extractor, whole).of_images(mask)
+
+    return shared(images, (type(extractor), settings(extractor)), extract)
+
+
+def truth_of(test: ImageSet, trained: ImageSet) -> Any:
+    """The labels of some test images, with a table's columns in the order of training."""
+    test.require_labels("Scoring")
+    if test.multilabel != trained.multilabel:
+        raise ValueError("Score with labels of the kind that was trained on: a list or a table.")
+    check_trained_on(trained.classes, test.classes)
+    if test.multilabel and len(test.classes) < len(trained.classes):
+        raise ValueError(f"The table needs a column for each of {trained.classes.tolist()}.")
+    return test.labels[trained.classes] if test.multilabel else test.labels
+
+
+def among(images: ImageSet, others: ImageSet) -> np.ndarray:
+    """Which images have the content of one of some others."""
+    known = set(others.known or others.digests()) - {None}
+    return np.array([digest in known for digest in images.known or images.digests()], bool)
+
+
+def check_new_groups(test: ImageSet, trained: ImageSet) -> None:
+    """Refuse other images of a group that was trained on, which pass for new ones."""
+    if test.groups is None or trained.groups is None:
+        return
+    leaks = np.isin(test.groups, trained.groups) & ~among(test, trained)
+    if leaks.any():
+        raise ValueError(
+            f"Group {test.groups[leaks][0].item()!r} is in both the training and the test images, "
+            "which inflates scores. Split with images.split(), compare or GroupKFold."
+        )

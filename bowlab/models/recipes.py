@@ -1,0 +1,31 @@
+"""What a model uses where it is told nothing. These were chosen on problems F to H."""
+
+from bowlab.features.dense_sift import DenseSIFT
+from bowlab.features.extractor import Extractor
+from bowlab.features.features import Features
+from bowlab.features.hessian_laplace import HessianLaplace
+from bowlab.vocabulary.kmeans import KMeansWords, distinct_points
+from bowlab.vocabulary.words import Words
+
+PYRAMIDS = (1, 2, 3)
+_MOST_WORDS = 1500
+_PATCHES_PER_WORD = 10
+
+
+def upright_extractor() -> Extractor:
+    """Large patches on a grid, for things that mostly stand the same way up."""
+    return DenseSIFT((32, 48, 64, 96), 12, root=True, resize=256)
+
+
+def turning_extractor() -> Extractor:
+    """Patches that turn with the picture, for things that lie at any angle."""
+    return HessianLaplace(max_keypoints=500, oriented=True, root=True, peak_threshold=0.0003)
+
+
+def default_words(features: Features) -> Words:
+    """Quick K-means, with fewer words where there are few different descriptors."""
+    enough = _MOST_WORDS * _PATCHES_PER_WORD
+    sample = features.descriptors[:: max(len(features) // (3 * enough), 1)]
+    n_distinct = len(distinct_points(sample, enough, 0))
+    n_words = max(n_distinct // _PATCHES_PER_WORD, min(n_distinct, 20), 1)
+    return KMeansWords(n_words, max_iter=6, max_descriptors=75_000)

@@ -1,0 +1,81 @@
+"""Choosing the threshold of a tree.
+
+Eq. 4 is S²/M when all S descriptors stand alone, and with few images a class it never climbs
+above that. Its part that knows the classes still has a peak. If the images' labels are shuffled,
+two images share a class with some chance p. A cluster of s descriptors from n images then scores
+s (1 + p (n − 1)) on average, so the precision under shuffling is known exactly.
+"""
+
+import numpy as np
+
+from bowlab.runtime.checks import check_range
+from bowlab.vocabulary.clusters import count_pairs
+from bowlab.vocabulary.precision import equation_4, node_counts
+from bowlab.vocabulary.tree import WordTree
+
+_SINGLETON_END = 0.95  # Cuts that keep this share of the distinct descriptors have hardly begun.
+NOTABLE_RISE = 0.01  # A peak must stand this share of its height above the singleton end.
+_SHUFFLES = 60
+_BEYOND_LUCK = 4.0  # Standard deviations; it allows for having picked the best of many cuts.
+
+
+def find_peak(tree: WordTree, search_range: tuple[float, float] | None) -> tuple[float, str]:
+    """A threshold, and which peak it is: "global", "above chance" or "none"."""
+    low, high = search_range or (0, np.inf)
+    check_range("The top of search_range", high, check_range("The bottom of search_range", low))
+    starts = tree.thresholds
+    stops = np.append(starts[1:], np.inf)
+    allowed = (starts <= high) & (low < stops)
+
+    def peak_of(values: np.ndarray) -> int:
+        return int(np.where(allowed, values, -np.inf).argmax())
+
+    features = tree.features
+    counts = node_counts(tree, features.class_index, features.image_index)
+    precision = equation_4(counts, tree.total)
+    words = tree.total(np.ones(len(tree.start)))
+    alone, shuffled, recurrence = chance_precision(tree)
+    highest, above_chance = peak_of(precision), peak_of(precision - shuffled)
+    has_risen = not allowed[0] or precision[highest] >= (1 + NOTABLE_RISE) * alone
+    if not _knows_classes(tree, starts[above_chance]):
+        best, kind = peak_of(recurrence), "none"
+    elif has_risen and words[highest] < _SINGLETON_END * words[0]:
+        best, kind = highest, "global"
+    else:
+        best, kind = above_chance, "above chance"
+    middle = (starts[best] + min(stops[best], 2 * starts[best])) / 2
+    return tree.short_threshold(np.clip(middle, low, high)), kind
+
+
+def chance_precision(tree: WordTree) -> tuple[float, np.ndarray, np.ndarray]:
+    """Eq. 4 for singletons, and its mean under shuffled labels at each of the tree's thresholds.
+
+    Last comes K Σ s (n − 1), which needs no labels and peaks where words recur between images.
+    """
+    images = tree.features.image_index
+    class_sizes = np.bincount(tree.features.images.main_class[np.unique(images)])
+    M, N = np.count_nonzero(class_sizes), class_sizes.sum()
+    p = class_sizes @ (class_sizes - 1) / max(N * (N - 1), 1)
+    ((s, n),) = node_counts(tree, np.zeros_like(images), images)
+    K = tree.total(np.ones(len(s)))
+    return (
+        len(images) ** 2 / M,
+        K / M * tree.total(s * (1 + p * (n - 1))),
+        K * tree.total(s * (n - 1)),
+    )
+
+
+def _knows_classes(tree: WordTree, threshold: float) -> bool:
+    """Whether Eq. 4 at this cut is clearly higher than it is with shuffled labels."""
+    words = tree.cut(threshold)
+    images, image_index = np.unique(tree.features.image_index, return_inverse=True)
+    counts = count_pairs(words, image_index, (words.max() + 1, len(images)))
+    # Σ s·n is the sum of this table over the pairs of images that share a class.
+    pairs = (counts.T @ counts.sign().astype(float)).tocoo()
+
+    def products(labels: np.ndarray) -> float:
+        return pairs.data[labels[pairs.row] == labels[pairs.col]].sum()
+
+    labels, rng = tree.features.images.main_class[images], np.random.default_rng(0)
+    luck = np.array([products(rng.permutation(labels)) for _ in range(_SHUFFLES)])
+    return products(labels) > luck.mean() + _BEYOND_LUCK * luck.std()
