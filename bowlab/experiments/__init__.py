@@ -1,1 +1,0 @@
-"""The papers' experiments: data in, tables out, nothing drawn."""
