@@ -1,11 +1,39 @@
-"""Write a page about a folder of images."""
+"""Write one web page about a folder of pictures: its words, and a classifier if it has classes."""
 
-from argparse import ArgumentParser, Namespace
+import argparse
+from pathlib import Path
+
+import bowlab
+
+_FLAT_THRESHOLD = 0.3  # Without classes there is no peak to find. The page's slider moves it.
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="pictures, or a folder of them for each class")
+    parser.add_argument(
+        "--out", type=Path, default=Path("report.html"), help="default: report.html"
+    )
+    parser.add_argument(
+        "--slider",
+        action="store_true",
+        help="classify by CPM's words, which have a threshold to move but usually score lower",
+    )
 
 
-def run(options: Namespace) -> None:
-    raise NotImplementedError
+def run(options: argparse.Namespace) -> None:
+    out = options.out.expanduser()
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"A page's name ends in .html, unlike {out.name}.")
+    images = bowlab.load_folder(options.folder.expanduser())
+    if len(images.classes) < 2:
+        features = bowlab.HessianLaplace().extract(images)
+        bowlab.save_atlas(bowlab.CPMWords(_FLAT_THRESHOLD).fit(features), out)
+    else:
+        train, validation = images.split()
+        settings = (bowlab.HessianLaplace(), bowlab.CPMWords()) if options.slider else ()
+        model = bowlab.BagOfWordsClassifier(*settings).fit(train)
+        bowlab.save_atlas(model, out, validation=validation)
+    print(f"Wrote {out}, {out.stat().st_size / 1e6:.1f} MB.")
+    print(
+        "It holds crops and small copies of your pictures, with their names. Share it as you would them."
+    )

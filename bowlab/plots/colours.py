@@ -1,20 +1,21 @@
 """One colour for each class, the same in every mosaic, plot and view."""
 
-import numpy as np
-from matplotlib import color_sequences
-from matplotlib.colors import to_hex
+import colorsys
 
-# Petroff's ten colours stay apart under the common kinds of colour blindness.
-PALETTE = [to_hex(colour) for colour in color_sequences["petroff10"]]
-BLUE, ORANGE = PALETTE[:2]
-GREY = "#888888"
-_SHADES = (1.0, 0.6, 1.5)
+# Ten hues that differ in lightness too, and show on white and on black. None is grey.
+BLUE, ORANGE = "#3f90da", "#ffa90e"
+PALETTE = [
+    *(BLUE, ORANGE, "#d1232a", "#2ca02c", "#8e44d0"),
+    *("#35dbe0", "#ff8fc7", "#96551f", "#c8dc28", "#00756a"),
+]
+GREY, YELLOW = "#888888", "#ffd400"
+_GOLDEN_TURN = 0.381966  # Hues this far apart never repeat, and leave no wide gap.
 
 
 def class_colour(index: int) -> str:
-    """The colour of `images.classes[index]`; grey for -1. Past ten, shades of the ten recur."""
-    if index < 0:
-        return GREY
-    lap, place = divmod(int(index), len(PALETTE))
-    colour, shade = np.array(color_sequences["petroff10"][place]), _SHADES[lap % len(_SHADES)]
-    return to_hex(tuple(colour * shade if shade <= 1 else 1 - (1 - colour) / shade))
+    """The colour of `images.classes[index]`; grey for -1."""
+    if index < len(PALETTE):
+        return GREY if index < 0 else PALETTE[index]
+    lightness = (0.35, 0.55, 0.75)[index % 3]
+    channels = colorsys.hls_to_rgb(index * _GOLDEN_TURN % 1, lightness, 0.7)
+    return "#" + bytes(round(255 * channel) for channel in channels).hex()

@@ -1,15 +1,20 @@
-"""Matplotlib figures that show themselves in a notebook and save fit for print."""
+"""Matplotlib figures that show themselves in a notebook and save fit for print.
 
+Matplotlib is slow to import, so what the explorer needs at first does not import this module.
+"""
+
+import functools
 import io
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
-from markupsafe import Markup
+from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
-from bowlab.plots.html import data_uri, tag
+from bowlab.plots.html import Html, data_uri, tag
 from bowlab.runtime.checks import check_choice
 from bowlab.runtime.files import PathLike, atomic_write
 
@@ -23,24 +28,13 @@ class Plot(Figure):
         """Write a .png, .svg or .pdf."""
         file = Path(path).expanduser()
         suffix = check_choice("The suffix", file.suffix.lower(), (".png", ".svg", ".pdf"))
+        _find_fonts(self)
         # Journals refuse the Type 3 fonts that Matplotlib embeds by default.
         with matplotlib.rc_context({"pdf.fonttype": 42}), atomic_write(file) as out:
             self.savefig(out, format=suffix[1:], dpi=dpi)
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, bytes]:
-        content, kind = self._for_screen()
-        return {f"image/{kind}": content}
-
-    def __html__(self) -> Markup:
-        return tag("img", src=data_uri(*self._for_screen()), alt="A plot", class_="plot")
-
-    def _for_screen(self) -> tuple[bytes, str]:
-        # Photographs are ten times smaller as JPEG.
-        shown: list = [image.get_array() for axes in self.axes for image in axes.images]
-        kind = "jpeg" if any(np.ndim(pixels) == 3 for pixels in shown) else "png"
-        content = io.BytesIO()
-        self.savefig(content, format=kind, dpi=_SCREEN_DPI, pil_kwargs={"quality": 90})
-        return content.getvalue(), kind
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        return {"text/html": figure_html(self)._repr_html_()}
 
 
 def new_plot(
@@ -60,10 +54,35 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def image_plot(pixels: np.ndarray, width: float = 4.5) -> Plot:
-    """Pixels, with no frame."""
-    plot = Plot((width, width * pixels.shape[0] / pixels.shape[1]))
-    axes = plot.add_axes((0, 0, 1, 1))
-    axes.imshow(pixels, interpolation="none")
-    axes.axis("off")
-    return plot
+def figure_html(figure: Figure) -> Html:
+    """A figure as an image. A dark theme inverts lines on white, but never pixels."""
+    _find_fonts(figure)
+    shown: list = [image.get_array() for axes in figure.axes for image in axes.images]
+    opaque = figure.patch.get_facecolor()[3] == 1
+    # Photographs are ten times smaller as JPEG.
+    kind = "jpeg" if opaque and any(np.ndim(pixels) == 3 for pixels in shown) else "png"
+    content = io.BytesIO()
+    figure.savefig(content, format=kind, dpi=_SCREEN_DPI, bbox_inches="tight")
+    if figure.canvas.manager:  # pyplot would keep it, and show it again under the cell.
+        matplotlib.pyplot.close(figure)  # type: ignore[attr-defined]
+    inverts = figure.patch.get_facecolor() == (1, 1, 1, 1) and not shown
+    source = data_uri(content.getvalue(), kind)
+    return tag("img", class_="plot on-white" if inverts else "plot", src=source, alt="A plot")
+
+
+def _find_fonts(figure: Figure) -> None:
+    """Back each text's font with installed ones that have its rarer letters, such as Japanese."""
+    for text in figure.findobj(Text):
+        rare = [_family_with(letter) for letter in text.get_text() if not letter.isascii()]
+        text.set_fontfamily([*dict.fromkeys([*text.get_fontfamily(), *rare])])
+
+
+@functools.cache
+def _family_with(letter: str) -> str:
+    regular = [font for font in font_manager.fontManager.ttflist if font.weight == 400]
+    # The font of last resort has a box for every letter.
+    usable = [font for font in regular if not font.name.startswith("Last Resort")]
+    for font in sorted(usable, key=lambda font: (font.name != "DejaVu Sans", font.name)):
+        if font_manager.get_font(font.fname).get_char_index(ord(letter)):
+            return font.name
+    return "DejaVu Sans"

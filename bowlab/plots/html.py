@@ -1,59 +1,133 @@
 """Pieces of HTML. Plain strings are always escaped, so users' names stay text."""
 
 import base64
-from collections.abc import Iterable, Sequence
+import json
+import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-import cv2
-import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
 from bowlab.plots.colours import class_colour
 
 STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
+SCRIPT = (Path(__file__).parent / "gestures.js").read_text(encoding="utf-8")
 ROOT_CLASSES = "bowlab mathjax_ignore tex2jax_ignore"
+_RULES = dict(re.findall(r"^\.bowlab \.([\w-]+) \{ (.*) \}$", STYLE, re.MULTILINE))
+_THEME_RULE = "".join(re.findall(r"^\[data-jp-theme-light.*", STYLE, re.MULTILINE))
 _LEGEND_SIZE = 20
+
+Action = tuple[Any, ...]  # What a click asks for: a handler, and then its arguments.
 
 
 class Html(Markup):
     """Markup that shows itself in a notebook."""
 
     def _repr_html_(self) -> str:
-        return str(styled(self))
+        return str(static(self))
 
 
 def tag(name: str, /, *children: object, **attributes: object) -> Html:
     """An element. In attribute names `_` stands for `-`, and None leaves the attribute out."""
+    ordered = {"class_": None, "style": None} | attributes  # As `static` expects them.
     pairs = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{escape(value)}"'
-        for key, value in attributes.items()
+        for key, value in ordered.items()
         if value is not None
     )
-    content = "".join(map(escape, children))
-    return Html(
-        f"<{name}{pairs}>" + ("" if name in ("img", "input", "meta") else f"{content}</{name}>")
-    )
+    if name in ("img", "input", "meta"):
+        return Html(f"<{name}{pairs}>")
+    return Html(f"<{name}{pairs}>{''.join(map(escape, children))}</{name}>")
 
 
-def styled(*children: object) -> Html:
-    """Content with the style sheet that it needs."""
-    return tag("div", tag("style", Markup(STYLE)), *children, class_=ROOT_CLASSES)
-
-
-def button(action: str, value: object, *children: object, **attributes: object) -> Html:
-    """Something to click in a live view, which then hears of `action` and `value`."""
-    return tag("button", *children, data_action=action, data_value=value, **attributes)
+def div(class_: str, *children: object, **attributes: object) -> Html:
+    """A block of one of the style sheet's classes."""
+    return tag("div", *children, class_=class_, **attributes)
 
 
 def note(*children: object) -> Html:
     """A line of small print."""
-    return tag("div", *children, class_="note")
+    return div("note", *children)
+
+
+def wired(action: Action) -> dict[str, str]:
+    """The attributes with which an element reports a gesture. An input adds its own value."""
+    handler, *arguments = action
+    values = json.dumps(arguments, default=lambda number: number.item())
+    return {"data_action": handler.__name__, "data_value": values}
+
+
+def link(action: Action, *children: object, **attributes: object) -> Html:
+    """Text to click."""
+    return tag("button", *children, **{"class_": "link", **wired(action), **attributes})
+
+
+def menu(action: Action, label: str, options: Iterable[object], chosen: int) -> Html:
+    """A menu that reports the number of the option chosen."""
+    items = [
+        tag("option", text, value=i, selected="" if i == chosen else None)
+        for i, text in enumerate(options)
+    ]
+    return tag("select", *items, aria_label=label, **wired(action))
+
+
+def pager(action: Action, page: int, pages: int, back: str = "", on: str = "") -> Html:
+    """Links to the pages before and after, if there are any."""
+    before = link((*action, page - 1), f"← {back}", disabled=page == 0 or None, title="Previous")
+    after = link((*action, page + 1), f"{on} →", disabled=page == pages - 1 or None, title="Next")
+    return note(before, f" page {page + 1} of {pages:,} ", after) if pages > 1 else Html()
+
+
+def static(*children: object) -> Html:
+    """Content with no buttons and with its styles inline, as an untrusted notebook needs them."""
+
+    def inline(found: re.Match) -> str:
+        rules = "".join(_RULES.get(name, "") for name in found[1].split())
+        return f' class="{found[1]}" style="{rules}{found[2] or ""}"'
+
+    html = re.sub(r"<(/?)button\b", r"<\1span", str(div(ROOT_CLASSES, *children)))
+    html = re.sub(r' data-(action|value|drag|figure)="[^"]*"', "", html)
+    html = re.sub(r' class="([^"]*)"(?: style="([^"]*)")?', inline, html)
+    return Html(html + (f"<style>{_THEME_RULE}</style>" if "on-white" in html else ""))
+
+
+def as_html(thing: Any) -> Html:
+    """Text, a Matplotlib or Plotly figure, a table, or a list of these, one above another."""
+    if isinstance(thing, list | tuple):
+        return tag("div", *(tag("div", as_html(part)) for part in thing))
+    if hasattr(thing, "get_figure"):
+        from bowlab.plots.figure import figure_html  # Matplotlib is slow to import.
+
+        return figure_html(thing.get_figure(root=True))
+    if isinstance(thing, pd.Series | pd.DataFrame):
+        return div("table", Markup(pd.DataFrame(thing)._repr_html_()))
+    if hasattr(thing, "to_plotly_json"):
+        stand_in = note("An interactive Plotly figure is drawn here.")
+        return div("plotly", stand_in, data_figure=thing.to_json())
+    if hasattr(thing, "_repr_html_") and not hasattr(thing, "__html__"):
+        return div("table", Markup(thing._repr_html_()))
+    return Html(escape("" if thing is None else thing))
 
 
 def beside(*parts: object) -> Html:
-    """Parts side by side."""
-    return tag("div", *(tag("div", part) for part in parts), class_="beside")
+    """Show things side by side. In a narrow window they wrap.
+
+    Parameters
+    ----------
+    *parts
+        Mosaics, pictures, Matplotlib figures, tables or text. A list of them is a column.
+
+    Returns
+    -------
+    HTML, which shows itself in a notebook and in `live`.
+
+    Examples
+    --------
+    >>> both = beside("Before", ["After", pd.DataFrame({"words": [300]})])
+    """
+    return div("beside", *(div("column", as_html(part)) for part in parts))
 
 
 def count(number: int, noun: str) -> str:
@@ -67,44 +141,37 @@ def data_uri(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def jpeg_uri(pixels: np.ndarray) -> str:
-    """RGB pixels, as the address of themselves."""
-    blue_first = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    options = [cv2.IMWRITE_JPEG_QUALITY, 85, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-    return data_uri(cv2.imencode(".jpg", blue_first, options)[1].tobytes(), "jpeg")
+def svg_uri(width: float, height: float, paths: Iterable[tuple[str, str, float]]) -> str:
+    """A drawing of (path, colour, line width), as an image: untrusted notebooks drop <svg>."""
+    lines = [
+        tag("path", d=path, stroke=colour, stroke_width=line, vector_effect="non-scaling-stroke")
+        for path, colour, line in paths
+    ]
+    frame = {"viewBox": f"0 0 {width} {height}", "preserveAspectRatio": "none", "fill": "none"}
+    drawing = tag("svg", *lines, xmlns="http://www.w3.org/2000/svg", **frame)
+    return data_uri(drawing.encode(), "svg+xml")
 
 
-def legend(classes: Sequence[object] | np.ndarray) -> Html:
+def swatch(colour: str) -> Html:
+    """A square of colour, in a line of text."""
+    return tag("span", "■ ", style=f"color:{colour}")
+
+
+def legend(classes: Iterable[object]) -> Html:
     """Each class beside its colour. A long list starts folded."""
     keys = [
-        tag("span", tag("span", "■ ", style=f"color:{class_colour(i)}"), name, " ")
+        tag("span", swatch(class_colour(i)), name, " ", class_="key")
         for i, name in enumerate(classes)
     ]
     if len(keys) > _LEGEND_SIZE:
         return tag("details", tag("summary", count(len(keys), "class")), *keys, class_="legend")
-    return tag("div", *keys, class_="legend")
+    return div("legend", *keys)
 
 
-def bars(values: pd.Series, colours: Iterable[str], style: str = ",") -> Html:
-    """A labelled bar for each value."""
-    longest = max(values.max(), 1e-12) if len(values) else 1
-    rows = []
-    for (name, value), colour in zip(values.items(), colours, strict=False):
-        bar = tag("i", style=f"width:{65 * value / longest:.1f}%;background:{colour}")
-        rows.append(tag("tr", tag("th", name), tag("td", bar, format(value, style))))
-    return tag("table", *rows, class_="bars")
-
-
-def table(frame: pd.DataFrame, *caption: object) -> Html:
-    """A table whose long cells wrap. A named index becomes the first column."""
-    frame = frame if frame.index.name is None else frame.reset_index()
-
-    def cell(value: object) -> Html:
-        if isinstance(value, float):
-            return tag("td", f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}")
-        text = f"{value:,}" if type(value) is int else str(value)
-        return tag("td", text, style="white-space:nowrap" if len(text) < 26 else None)
-
-    head = tag("tr", *(tag("th", name) for name in frame))
-    body = [tag("tr", *map(cell, row)) for row in frame.itertuples(index=False)]
-    return tag("table", tag("caption", *caption), head, *body, class_="table")
+def bars(values: pd.Series, colours: Iterable[str]) -> Html:
+    """A labelled bar for each count."""
+    longest, rows = max(values, default=1), []
+    for (name, value), colour in zip(values.items(), colours, strict=True):
+        bar = tag("i", style=f"width:{45 * value / longest:.1f}%;background:{colour}")
+        rows.append(div("bar", tag("span", name, title=name), bar, f"{value:,}"))
+    return tag("div", *rows)

@@ -1,174 +1,203 @@
-"""Rows of patches or images, as HTML for the screen and as a figure for print."""
+"""Rows of patches or images."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from markupsafe import Markup
-from matplotlib.patches import Patch, Rectangle
+import pandas as pd
 
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features
 from bowlab.plots.colours import class_colour
-from bowlab.plots.figure import Plot, plain
-from bowlab.plots.html import Html, button, count, jpeg_uri, legend, note, styled, tag
-from bowlab.plots.patches import cut_patch, thumbnail
+from bowlab.plots.html import Action, Html, count, div, legend, link, note, static, tag, wired
+from bowlab.plots.patches import ALBUM, Tile
 from bowlab.runtime.checks import check_count, check_range
 from bowlab.runtime.files import PathLike
-from bowlab.runtime.parallel import map_blocks
-from bowlab.vocabulary.occurrences import RANKINGS
-from bowlab.vocabulary.vocabulary import Vocabulary, Words
+from bowlab.vocabulary.ranking import rank, ranking_title, vocabulary_of
+from bowlab.vocabulary.vocabulary import Vocabulary
 
-Action = tuple[str, object]  # What a click tells a live view.
+if TYPE_CHECKING:
+    from bowlab.plots.figure import Plot
 
 
 class Row(NamedTuple):
-    """Some patches of a `Features`, or some whole images of an `ImageSet`, by number."""
+    """Tiles under a title. In a live view the title has an `action`, and a control may follow."""
 
-    source: Features | ImageSet
-    tiles: Sequence[int] | np.ndarray
+    tiles: list[Tile]
     title: str = ""
     note: str = ""
-    marked: Sequence[int] | np.ndarray = ()
+    word: int | None = None
     action: Action | None = None
-
-    @property
-    def images(self) -> ImageSet:
-        return self.source.images if isinstance(self.source, Features) else self.source
-
-    def image_of(self, tile: int) -> int:
-        return int(self.source.image_index[tile] if isinstance(self.source, Features) else tile)
-
-    def pixels(self, tile: int, side: int) -> np.ndarray:
-        if isinstance(self.source, Features):
-            return cut_patch(self.source, tile, side)
-        return thumbnail(self.source, tile, side)
+    control: str = ""
+    colour: str | None = None  # Of a square before the title.
 
 
-@dataclass(repr=False)
-class Mosaic:
-    """Rows of tiles, each underlined in the colour of its class. `side` is in screen pixels."""
+class Printable:
+    """What shows itself in a notebook, and can be saved as a figure."""
 
-    rows: list[Row]
-    title: str = ""
-    side: int = 48
+    def html(self) -> Html:
+        raise NotImplementedError
 
-    def __repr__(self) -> str:
-        return f"<Mosaic: {count(len(self.rows), 'row')}>"
-
-    def html(self, action: str | None = None, chosen: int | None = None) -> Html:
-        """The rows. With an `action`, tiles and titles are buttons, and one may be `chosen`."""
-
-        def draw(block: slice) -> list[Html]:
-            return [self._row_html(row, action, chosen) for row in self.rows[block]]
-
-        rows = [row for part in map_blocks(draw, len(self.rows), 1) for row in part]
-        heading = tag("div", self.title, class_="heading") if self.title else ""
-        return tag("div", heading, *(rows or [note("There are none.")]), class_="mosaic")
-
-    def __html__(self) -> Markup:
+    def __html__(self) -> Html:
         return self.html()
 
     def _repr_html_(self) -> str:
-        return str(styled(self, legend(self.rows[0].images.classes if self.rows else [])))
+        return str(static(self))
 
-    def _row_html(self, row: Row, action: str | None, chosen: int | None) -> Html:
-        tiles = []
-        for tile in row.tiles:
-            image = row.image_of(tile)
-            name = row.images.title(image)
-            picture = tag(
-                "img",
-                src=jpeg_uri(row.pixels(tile, self.side)),
-                alt=name,
-                title=name,
-                class_="chosen" if tile == chosen else "marked" if tile in row.marked else None,
-                style=f"border-bottom:4px solid {class_colour(row.images.main_class[image])}",
-            )
-            tiles.append(button(action, tile, picture) if action else tag("span", picture))
-        title = tag("b", row.title)
-        if action and row.action:
-            title = button(*row.action, row.title, class_="link")
-        label = tag(
-            "div", title, " ", tag("span", row.note, class_="note"), class_="label", title=row.note
-        )
-        return tag("div", label, tag("div", *tiles, class_="tiles"), class_="row")
+    def parts(self) -> list[Any]:
+        """What a figure shows, side by side."""
+        return [self]
 
-    def figure(self) -> Plot:
-        """The same rows, as a figure."""
-        columns = max([8] + [len(row.tiles) for row in self.rows])
-        inches, height = self.side / 96, 1.5 * max(len(self.rows), 1)
-        plot = Plot((inches * columns + 0.3, inches * height + 1), layout="constrained")
-        axes, keys = plot.subplots(), {}
-        for number, row in enumerate(self.rows):
-            top = 1.5 * number + 0.35
-            axes.text(0, top - 0.06, plain(f"{row.title}  {row.note}".strip()), fontsize=7)
-            for x, tile in enumerate(row.tiles):
-                extent = (x, x + 0.96, top + 0.96, top)
-                axes.imshow(row.pixels(tile, 3 * self.side), extent=extent, interpolation="none")
-                index = row.images.main_class[row.image_of(tile)]
-                axes.add_patch(Rectangle((x, top + 0.96), 0.96, 0.08, fc=class_colour(index)))
-                if tile in row.marked:
-                    axes.add_patch(Rectangle((x, top), 0.96, 0.96, fill=False, ls="--", lw=1.5))
-                if index >= 0:
-                    keys[plain(row.images.classes[index])] = Patch(color=class_colour(index))
-        axes.set(xlim=(-0.02, columns), ylim=(height, 0), title=plain(self.title))
-        axes.axis("off")
-        if names := sorted(keys)[:30]:
-            options: dict = {"loc": "outside lower center", "fontsize": 7, "frameon": False}
-            plot.legend([keys[name] for name in names], names, ncols=columns // 2, **options)
-        return plot
+    def figure(self) -> "Plot":
+        """The same, as a Matplotlib figure."""
+        from bowlab.plots.printing import sheet  # Matplotlib is slow to import.
+
+        return sheet(self.parts())
 
     def save(self, path: PathLike) -> None:
         """Write a .png, .svg or .pdf."""
         self.figure().save(path)
 
 
+@dataclass(repr=False)
+class Mosaic(Printable):
+    """Rows of tiles, each underlined in the colour of its class.
+
+    A row wraps after `columns` tiles, and `side` is a tile's greatest size in screen pixels.
+    """
+
+    rows: list[Row]
+    title: str = ""
+    columns: int = 12
+    side: int = 56
+
+    def __repr__(self) -> str:
+        return f"<Mosaic: {count(len(self.rows), 'row')}>"
+
+    @property
+    def words(self) -> list[int]:
+        """The words that its rows show."""
+        return [row.word for row in self.rows if row.word is not None]
+
+    @property
+    def tiles(self) -> list[Tile]:
+        return [tile for row in self.rows for tile in row.tiles]
+
+    def html(self) -> Html:
+        """The title and the rows."""
+        squares = iter(ALBUM.get().squares(self.tiles, self.side))
+        rows = [self._row(row, itertools.islice(squares, len(row.tiles))) for row in self.rows]
+        heading = div("heading", self.title) if self.title else ""
+        return div("mosaic", heading, *(rows or [note("There are none.")]))
+
+    def _repr_html_(self) -> str:
+        return str(static(self, legend(self.tiles[0].images.classes if self.tiles else [])))
+
+    def _row(self, row: Row, squares: Iterable[Html]) -> Html:
+        key = tag("span", "■ ", style=f"color:{row.colour}") if row.colour else ""
+        title = link(row.action, row.title) if row.action else tag("b", row.title)
+        words = div("words", key, title, " ", tag("span", row.note, class_="note"), title=row.note)
+        label = div("label", words, row.control) if row.title or row.note else ""
+        tiles = itertools.starmap(self._tile, zip(row.tiles, squares, strict=True))
+        room = f"max-width:{self.columns * (self.side + 2)}px"
+        return div("row", label, div("tiles", *tiles, style=room))
+
+    def _tile(self, tile: Tile, square: Html) -> Html:
+        colour = class_colour(tile.images.main_class[tile.image])
+        return tag(
+            "button" if tile.action else "span",
+            square,
+            tag("span", class_="stripe", style=f"background:{colour}"),
+            tag("span", tile.caption, class_="caption") if tile.caption else "",
+            class_=f"tile {tile.mark}".strip(),
+            style=f"width:{int(10_000 / self.columns) / 100}%",
+            title=tile.images.title(tile.image),
+            **(wired(tile.action) if tile.action else {}),
+        )
+
+
 def mosaic(
-    words: Vocabulary | Words,
-    which: str | Iterable[int] = "representative",
+    words: Any,
+    which: Any = None,
     *,
     of_class: object = None,
     rows: int = 6,
     patches: int = 12,
     title: str | None = None,
+    marked: Iterable[int] = (),
 ) -> Mosaic:
-    """A row of typical patches for each of some words.
+    """Show words as rows of their typical patches; or show any patches or images.
 
     Parameters
     ----------
-    words : a vocabulary, or a fitted algorithm or classifier
-    which : word numbers, or a ranking: "representative", "mixed", "largest" or "single-image"
+    words : a vocabulary, a fitted algorithm or classifier, Features or ImageSet
+        Or a dict from titles to Features or ImageSets, for a row of each.
+    which : optional
+        For words: one number or several; a Series of scores by word; or "representative" (the
+        default), "mixed", "detailed", "largest", "single-image" or "shortcut".
+        For Features or an ImageSet: numbers or a mask, or a dict from titles to these. By
+        default, the first of each class.
     of_class : class, optional
         Rank only the words that lean to this class.
     rows, patches : int
-        The most ranked words, and the most patches of each, to show.
+        The most ranked words to show, and the tiles in a row. One word fills all the rows.
+    title : str, optional
+    marked : numbers, optional
+        Patches or images to outline with dashes.
+
+    Returns
+    -------
+    Mosaic
+        It shows itself in a notebook. It has `words`, `figure()` and `save(path)`.
+
+    Examples
+    --------
+    >>> mosaic(ImageSet([np.eye(9)] * 3, ["owl", "cat", "owl"]))
+    <Mosaic: 2 rows>
     """
-    vocabulary = vocabulary_of(words)
-    if not isinstance(which, str):
-        return Mosaic([word_row(vocabulary, word, patches) for word in which], title or "")
-    ranked = vocabulary.occurrences.rank(which, of_class)[: check_count("rows", rows)]
-    return mosaic(vocabulary, ranked, patches=patches, title=title or RANKINGS[which])
+    check_count("patches", patches)
+    check_count("rows", rows)
+    if isinstance(words, Mapping):
+        shown = [Row(tiles_of(each, range(len(each))), str(name)) for name, each in words.items()]
+    elif isinstance(words, Features | ImageSet):
+        shown = _listed(words, which, patches)
+    else:
+        vocabulary, length = vocabulary_of(words), patches
+        which = "representative" if which is None else which
+        if isinstance(which, str | pd.Series):
+            title = ranking_title(vocabulary, which) if title is None else title
+            which = rank(vocabulary, which, of_class)[:rows]
+        elif np.isscalar(which):
+            which, length = [which], rows * patches
+        shown = [word_row(vocabulary, word, length) for word in which]
+    dashed = set(marked)
+    for row in shown:
+        row.tiles[:] = [t._replace(mark="marked") if t.number in dashed else t for t in row.tiles]
+    whole = any(isinstance(tile.source, ImageSet) for row in shown for tile in row.tiles)
+    return Mosaic(shown, title or "", patches, 84 if whole else 56)
 
 
-def vocabulary_of(words: object) -> Vocabulary:
-    """A vocabulary itself, or that of a fitted algorithm or model."""
-    vocabulary = getattr(words, "vocabulary_", words)
-    if not isinstance(vocabulary, Vocabulary):
-        raise TypeError(
-            f"Give a Vocabulary, or fit this {type(words).__name__} if it is an algorithm or model."
-        )
-    return vocabulary
+def tiles_of(
+    source: Features | ImageSet,
+    numbers: Iterable[int],
+    handler: Callable | None = None,
+    chosen: int | None = None,
+) -> list[Tile]:
+    """Some patches or images. A click gives `handler` the tile's number."""
+    return [
+        Tile(source, n, (handler, n) if handler else None, "chosen" if n == chosen else "")
+        for n in map(int, numbers)
+    ]
 
 
-def word_row(vocabulary: Vocabulary, word: int, patches: int, lead: str = "") -> Row:
-    """A word's most typical patches, from as many images as possible. `lead` starts its note."""
-    check_range("A word", word, 0, len(vocabulary) - 1)
+def word_row(vocabulary: Vocabulary, word: int, patches: int) -> Row:
+    """A word's most typical patches, from as many images as possible."""
+    check_range("A word", check_count("A word", word, 0), 0, len(vocabulary) - 1)
     found = vocabulary.occurrences
-    tiles = found.members(word, varied=True)[: check_count("patches", patches)]
-    summary = lead + word_summary(vocabulary, word)
-    return Row(found.features, tiles, word_title(vocabulary, word), summary, action=("word", word))
+    tiles = tiles_of(found.features, found.members(word, varied=True)[:patches])
+    return Row(tiles, word_title(vocabulary, word), word_summary(vocabulary, word), int(word))
 
 
 def word_title(vocabulary: Vocabulary, word: int) -> str:
@@ -177,29 +206,28 @@ def word_title(vocabulary: Vocabulary, word: int) -> str:
 
 
 def word_summary(vocabulary: Vocabulary, word: int) -> str:
-    """How many patches, images and classes a word has."""
+    """A word's top class, and how many patches and images it has."""
     table = vocabulary.occurrences.table
-    nouns = {"patches": "patch", "images": "image", "classes": "class"}
-    return ", ".join(count(n, noun) for name, noun in nouns.items() if (n := table.at[word, name]))
+    top, purity = table.at[word, "top class"], table.at[word, "purity"]
+    size = (
+        f"{count(table.at[word, 'patches'], 'patch')} in {count(table.at[word, 'images'], 'image')}"
+    )
+    return size if pd.isna(top) else f"{purity:.0%} {top} · {size}"
 
 
-def gallery(images: ImageSet, per_class: int = 8) -> Mosaic:
-    """The first images of each class, a row a class."""
-    groups = dict(zip(images.classes, images.membership.T, strict=True))
-    rows = [
-        Row(images, np.flatnonzero(members)[:per_class], str(name), count(members.sum(), "image"))
-        for name, members in (groups or {images.name: np.ones(len(images), bool)}).items()
+def _listed(source: Features | ImageSet, which: Any, length: int) -> list[Row]:
+    """The rows for some numbers, for a dict of them, or for the first of each class."""
+    everything = np.arange(len(source))
+    if which is not None:
+        groups = which if isinstance(which, Mapping) else {"": which}
+        chosen = {name: np.atleast_1d(everything[part]) for name, part in groups.items()}
+        return [Row(tiles_of(source, numbers), str(name)) for name, numbers in chosen.items()]
+    if isinstance(source, Features):
+        images, noun, shows = source.images, "patch", source.images.membership[source.image_index]
+    else:
+        images, noun, shows = source, "image", source.membership
+    classes = {name: everything[mask] for name, mask in zip(images.classes, shows.T, strict=True)}
+    return [
+        Row(tiles_of(source, numbers[:length]), str(name), count(len(numbers), noun))
+        for name, numbers in (classes or {images.name: everything}).items()
     ]
-    return Mosaic(rows, side=72)
-
-
-def ranked_images(images: ImageSet, scores: np.ndarray, label: object, length: int = 6) -> Mosaic:
-    """Fig. 5 of the VWA paper, from one class's score for each image."""
-    order, truth = np.argsort(-scores, kind="stable"), images.labels[label].to_numpy()
-    present, absent = order[truth[order] > 0], order[truth[order] < 0]
-    rows = [
-        Row(images, present[:length], "Found", "highest-ranked positives"),
-        Row(images, present[::-1][:length], "Missed", "lowest-ranked positives"),
-        Row(images, absent[:length], "False alarms", "highest-ranked negatives"),
-    ]
-    return Mosaic(rows, str(label), side=84)

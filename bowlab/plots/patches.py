@@ -1,109 +1,130 @@
-"""Pixels to look at: patches cut at their own scale, and images with outlines and heat."""
+"""Patches and whole images as squares, and the two ways in which their pixels reach HTML."""
 
 import functools
+from collections.abc import Iterable
+from contextvars import ContextVar
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from matplotlib.colors import to_rgb
 
 from bowlab.datasets.image_set import ImageSet
-from bowlab.datasets.pixels import MAX_SIDE, Picture, read_picture
+from bowlab.datasets.pixels import Picture, read_picture
 from bowlab.features.features import Features
-from bowlab.plots.colours import BLUE, ORANGE
+from bowlab.plots.html import Action, Html, data_uri, tag
+from bowlab.runtime.parallel import threads
 
-TILE = 56  # The side of a patch, in pixels.
 _OUTSIDE = (128, 128, 128)
-_HEAT_SHRINK = 4
+Frame = tuple[float, float, float, float]  # x, y, half the side and angle, at full size.
 
 
-def picture_of(images: ImageSet, index: int) -> Picture:
-    """One image, decoded again only if its file has changed."""
-    source = images.paths[index]
-    if isinstance(source, np.ndarray):
-        return read_picture(source)
-    if not source.exists():
-        raise FileNotFoundError(
-            f"{source} is gone. Put the images back there to see their patches."
-        )
-    status = source.stat()
-    return _recent_picture(source, status.st_mtime_ns, status.st_size)
+class UnavailableError(OSError):
+    """An image is "missing", or has "changed" since it was described."""
+
+
+class Tile(NamedTuple):
+    """A patch of a `Features`, or a whole image of an `ImageSet`, by number."""
+
+    source: Features | ImageSet
+    number: int
+    action: Action | None = None
+    mark: str = ""  # "chosen", "marked" or "dimmed"
+    caption: str = ""
+
+    @property
+    def images(self) -> ImageSet:
+        return self.source.images if isinstance(self.source, Features) else self.source
+
+    @property
+    def image(self) -> int:
+        is_patch = isinstance(self.source, Features)
+        return int(self.source.image_index[self.number] if is_patch else self.number)  # type: ignore[union-attr]
+
+    def picture(self) -> Picture:
+        """The image that it is cut from."""
+        return picture_of(self.source, self.image)
+
+    def frame(self, full_size: tuple[int, int]) -> Frame:
+        """The square that it shows, given the size of its image."""
+        if isinstance(self.source, ImageSet):
+            width, height = full_size
+            return (width - 1) / 2, (height - 1) / 2, max(width, height) / 2, 0
+        x, y = self.source.positions[self.number].tolist()
+        return x, y, self.source.scales[self.number].item(), self.source.angles[self.number].item()
+
+    def pixels(self, side: int) -> np.ndarray:
+        """The square, turned upright. Grey lies beyond the image."""
+        picture = self.picture()
+        x, y, scale, angle = self.frame(picture.full_size)
+        width = 2 * scale / picture.zoom.max()
+        fine = side * min(max(int(width // side), 1), 3)  # Cut finely and shrunk, against aliasing.
+        cos, sin = np.cos(angle), np.sin(angle)
+        turn = np.array([[cos, -sin], [sin, cos]]) * (width / fine)
+        corner = picture.from_full(np.array([x, y])) - turn.sum(axis=1) * (fine - 1) / 2
+        warp, flags = np.column_stack([turn, corner]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        cut = cv2.warpAffine(picture.pixels, warp, (fine, fine), flags=flags, borderValue=_OUTSIDE)
+        return cv2.resize(cut, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def cut_patch(features: Features, row: int, side: int = 56) -> np.ndarray:
+    """The pixels of the square that a descriptor describes."""
+    return Tile(features, row).pixels(side)
+
+
+def picture_of(source: Features | ImageSet, image: int) -> Picture:
+    """One image, if it is still the one that was described. Recent files are decoded once."""
+    images = source.images if isinstance(source, Features) else source
+    if fault := images.fault(image):
+        raise UnavailableError(fault)
+    if isinstance(path := images.paths[image], Path):
+        status = path.stat()
+        picture = _decoded(path, status.st_mtime_ns, status.st_size)
+    else:
+        picture = read_picture(path)
+    sizes = getattr(source, "image_sizes", None)  # The only check that 0.1.0's files allow.
+    if sizes is not None and tuple(sizes[image]) != tuple(picture.full_size):
+        raise UnavailableError("changed")
+    return picture
 
 
 @functools.lru_cache(maxsize=512)
-def _recent_picture(path: Path, modified: int, size: int) -> Picture:
-    return read_picture(path)
+def _decoded(path: Path, *stamp: int) -> Picture:
+    try:
+        return read_picture(path)
+    except ValueError as error:
+        raise UnavailableError("changed") from error
 
 
-def cut_patch(features: Features, row: int, side: int = TILE) -> np.ndarray:
-    """The square that a descriptor describes, turned upright. Grey lies beyond the image."""
-    picture = picture_of(features.images, features.image_index[row])
-    width = 2 * features.scales[row] / picture.zoom.max()
-    fine = side * int(np.clip(width // side, 1, 4))  # Cut finely and shrunk, against aliasing.
-    cos, sin = np.cos(features.angles[row]), np.sin(features.angles[row])
-    turn = np.array([[cos, -sin], [sin, cos]]) * (width / fine)
-    corner = picture.from_full(features.positions[row]) - turn.sum(axis=1) * (fine - 1) / 2
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    warp = np.column_stack([turn, corner])
-    patch = cv2.warpAffine(picture.pixels, warp, (fine, fine), flags=flags, borderValue=_OUTSIDE)
-    return cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA)
+def encoded(pixels: np.ndarray, kind: str = "jpeg", *options: int) -> str:
+    """RGB or RGBA pixels, as the address of themselves. `options` are OpenCV's."""
+    order = cv2.COLOR_RGBA2BGRA if pixels.shape[2] == 4 else cv2.COLOR_RGB2BGR
+    blue_first = cv2.cvtColor(pixels, order)
+    options = options or ((cv2.IMWRITE_JPEG_QUALITY, 85) if kind == "jpeg" else ())
+    return data_uri(cv2.imencode(f".{kind}", blue_first, options)[1].tobytes(), kind)
 
 
-def thumbnail(images: ImageSet, index: int, side: int) -> np.ndarray:
-    """A whole image, fitted into a square."""
-    pixels = picture_of(images, index).pixels
-    height, width = (max(side * each // max(pixels.shape[:2]), 1) for each in pixels.shape[:2])
-    square = np.full((side, side, 3), _OUTSIDE, np.uint8)
-    top, left = (side - height) // 2, (side - width) // 2
-    fitted = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
-    square[top : top + height, left : left + width] = fitted
-    return square
+class Album:
+    """Puts the pixels in the HTML, as a notebook needs. A page's album refers to them instead."""
+
+    def squares(self, tiles: Iterable[Tile], side: int) -> list[Html]:
+        """The picture of each tile, made on all cores."""
+        with threads() as pool:
+            return list(pool.map(lambda tile: self._square_or_fault(tile, side), tiles))
+
+    def square(self, tile: Tile, side: int) -> Html:
+        """The picture of one tile."""
+        return tag("img", class_="fill", src=encoded(tile.pixels(side)), alt="")
+
+    def whole(self, scene: Features, **attributes: object) -> Html:
+        """The picture of a one-image `scene`."""
+        return tag("img", src=encoded(picture_of(scene, 0).pixels), **attributes)
+
+    def _square_or_fault(self, tile: Tile, side: int) -> Html:
+        try:
+            return self.square(tile, side)
+        except UnavailableError as fault:
+            return tag("span", fault, class_="fault")
 
 
-def annotate(
-    scene: Features,
-    outlined: np.ndarray,
-    chosen: int | None = None,
-    heat: np.ndarray | None = None,
-) -> np.ndarray:
-    """The image of a one-image `scene`, with some patches in white and the `chosen` in yellow.
-
-    `heat` has a value for each patch. Orange is positive and blue negative.
-    """
-    picture = picture_of(scene.images, 0)
-    zoom = MAX_SIDE / max(picture.full_size)
-    size = [max(round(zoom * side), 1) for side in picture.full_size]
-    pixels = cv2.resize(picture.pixels, size, interpolation=cv2.INTER_CUBIC)
-    centres, radii = (scene.positions + 0.5) * zoom - 0.5, scene.scales * zoom
-    if heat is not None:
-        pixels = _tinted(pixels, _heat_field(centres, radii, heat, pixels.shape))
-    turns = np.exp(1j * scene.angles) * radii
-    corners = centres @ [[1], [1j]] + np.outer(turns, [1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
-    squares = np.rint(np.stack([corners.real, corners.imag], axis=-1)).astype(np.int32)
-    strokes = [
-        (outlined, (255, 255, 255), 2),
-        ([] if chosen is None else [chosen], (255, 212, 0), 4),
-    ]
-    for rows, colour, width in strokes:
-        for ink, extra in (((0, 0, 0), 2), (colour, 0)):
-            cv2.polylines(pixels, list(squares[rows]), True, ink, width + extra, cv2.LINE_AA)
-    return pixels
-
-
-def _heat_field(
-    centres: np.ndarray, radii: np.ndarray, heat: np.ndarray, shape: tuple[int, ...]
-) -> np.ndarray:
-    """Each patch's value spread as a Gaussian, scaled so that the strongest place is ±1."""
-    across, down = (
-        np.exp(-2 * ((np.arange(0, side, _HEAT_SHRINK) - middle[:, None]) / radii[:, None]) ** 2)
-        for side, middle in zip(shape[1::-1], centres.T, strict=True)
-    )
-    field = (down.T * (heat / radii)) @ across
-    return cv2.resize((field / max(np.abs(field).max(), 1e-30)).astype(np.float32), shape[1::-1])
-
-
-def _tinted(pixels: np.ndarray, field: np.ndarray) -> np.ndarray:
-    grey = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    inks = np.rint(255 * np.array([to_rgb(BLUE), to_rgb(ORANGE)])).astype(np.uint8)
-    cover = 0.85 * np.abs(field) ** 0.7
-    return cv2.blendLinear(inks.take(field > 0, axis=0), grey, cover, 1 - cover)
+ALBUM = ContextVar("album", default=Album())  # noqa: B039

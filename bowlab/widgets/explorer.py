@@ -1,34 +1,54 @@
-"""The explorer: linked views of a vocabulary or a classifier."""
+"""The explorer: linked views of a vocabulary or a classifier, drawn from one state."""
 
-import json
-from typing import Any
+import functools
+import tempfile
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import ipywidgets
 import numpy as np
-from traitlets import Any as AnyTrait
-from traitlets import CInt, Tuple, observe, validate
+from IPython import get_ipython
+from sklearn.base import clone
+from traitlets import Bunch, HasTraits, TraitType
 
 from bowlab.classify.metrics import confusion
+from bowlab.datasets.pixels import read_picture
 from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
-from bowlab.models.explanation import patch_contributions
-from bowlab.plots.curves import confusion_plot, precision_plot
-from bowlab.plots.figure import Plot, image_plot
-from bowlab.plots.html import Html, beside, legend, tag
-from bowlab.plots.mosaic import Mosaic
-from bowlab.plots.word_map import map_plot
-from bowlab.runtime.checks import check_choice, check_range
+from bowlab.plots import model_panes, picture_panes, questions, word_panes
+from bowlab.plots.atlas import first_state, save_page
+from bowlab.plots.curve_pane import counts, curve, curve_figure, curve_pane
+from bowlab.plots.html import Html, beside, div, legend, link, menu, tag
+from bowlab.plots.state import GESTURES, State, gesture
+from bowlab.runtime.checks import check_choice
 from bowlab.runtime.files import PathLike
-from bowlab.widgets.curve_pane import CountsPane, CurvePane
-from bowlab.widgets.image_pane import ImagePane
-from bowlab.widgets.judgement import Judgement
-from bowlab.widgets.map_pane import MapPane
-from bowlab.widgets.model_panes import PredictionPane, ShortcutPane
-from bowlab.widgets.pane import Pane
-from bowlab.widgets.panel import View
-from bowlab.widgets.selection import Numbers, Scene, Selection
-from bowlab.widgets.word_panes import HistoryPane, RankingPane, WordPane
+from bowlab.widgets.view import View
 
-_ALL = object()  # A menu whose value is None shows as blank.
+if TYPE_CHECKING:
+    from bowlab.plots.figure import Plot
+
+_PANES = {
+    "Words": word_panes.rankings_pane,
+    "Map": word_panes.map_pane,
+    "History": word_panes.history_pane,
+    "Picture": picture_panes.picture_pane,
+    "Search": picture_panes.search_pane,
+    "Predictions": model_panes.predictions_pane,
+    "Shortcuts": model_panes.shortcuts_pane,
+}
+# The mosaics and pictures of each export. A tab's is under its own name.
+_EXPORTS: dict[str, Callable[[State], list]] = {
+    "words": word_panes.rankings,
+    "word": word_panes.word_patches,
+    "image": picture_panes.shown_picture,
+    "map": word_panes.word_grid,
+    "history": word_panes.history,
+    "picture": lambda state: picture_panes.opened_map(state).parts(),
+    "search": picture_panes.matches,
+    "predictions": model_panes.prediction_parts,
+    "shortcuts": model_panes.leant_on,
+}
+_OPEN: "weakref.WeakSet[Explorer]" = weakref.WeakSet()
 
 
 def explore(subject: object, validation: Images | None = None, **selection: Any) -> "Explorer":
@@ -36,236 +56,219 @@ def explore(subject: object, validation: Images | None = None, **selection: Any)
 
     Parameters
     ----------
+    subject : a vocabulary, or a fitted algorithm or classifier
     validation : labelled ImageSet or Features, optional
         Images that a classifier has not seen, for its predictions and score. If you go on to
         switch words off, these have helped to choose: keep other images for the final test.
     **selection
-        First values for the attributes below.
+        First values for the attributes below, in any order.
 
     Returns
     -------
     Explorer
-        These attributes can be read, set and observed:
+        It has `rename`, `point_at`, `refit` and `save`. These can be read, set and observed:
 
-        - `threshold`: the cut of `CPMWords`. `vocabulary` is the vocabulary on show.
+        - `threshold`: the cut, for words from a tree. `vocabulary` is the vocabulary on show.
         - `word`, `patch` and `page`: the word, the row of its features, and its page of patches.
         - `words`: the selection on the map, to which the rankings are limited.
-        - `ranking`, `contrast` and `of_class`: the two rankings and the class filter.
+        - `ranking` and `contrast`: names of rankings, or Series of scores by word.
+        - `of_class`, `tab` and `enlarged`: the class filter, the open tab, and larger patches.
+        - `image`: a picture to open: a path, an array, or the number of a training image.
         - `cell` (true and predicted class) and `case` (the number of a validation image).
         - `words_off`: words to ignore, numbered as in the classifier's own vocabulary wherever the
           slider is. `model` is the classifier, trained again without them.
+
+    Examples
+    --------
+    >>> from bowlab import DenseSIFT, KMeansWords
+    >>> view = explore(KMeansWords(3).fit(DenseSIFT().extract([np.eye(64)])), word=2)
+    >>> view.rename("a slope")
+    >>> view.vocabulary.names
+    {2: 'a slope'}
     """
-    view = Explorer(subject, validation)
-    with view.together():
-        # A word's number depends on the threshold, so that goes first.
-        for name, value in sorted(selection.items(), key=lambda item: item[0] != "threshold"):
-            setattr(view, check_choice("A selection", name, view.trait_names()), value)
-    return view
+    settable = [name for name, each in vars(Explorer).items() if getattr(each, "handler", None)]
+    for name in selection:
+        check_choice("A selection", name, settable)
+    state = first_state(subject, validation)
+    for name in sorted(selection, key=settable.index):
+        state = getattr(Explorer, name).handler(state, selection[name])
+    return Explorer(state)
 
 
-class Explorer(Selection, View):
-    """What `explore` returns."""
+class Attribute(TraitType):
+    """A trait that holds nothing. It reads the explorer's state, and sets it through a handler."""
 
-    cell = Tuple(AnyTrait(), AnyTrait(), default_value=None, allow_none=True)
-    case = CInt(None, allow_none=True)
-    words_off = Numbers()
+    def __init__(self, read: Callable[[State], Any], handler: Callable | None = None) -> None:
+        super().__init__()
+        self.read, self.handler = read, handler
 
-    def __init__(self, subject: object, validation: Images | None = None) -> None:
+    def get(self, obj: Any, cls: Any = None) -> Any:
+        return self.read(obj.state)
+
+    def set(self, obj: Any, value: Any) -> None:
+        if self.handler is None:
+            raise AttributeError(f"{self.name} follows from the other attributes. Set those.")
+        obj.show(self.handler(obj.state, value))
+
+
+def _opened_image(state: State) -> Any:
+    scene = state.opened
+    return scene and (scene.features.images.paths[0] if scene.image is None else scene.image)
+
+
+class Explorer(HasTraits, View):
+    """What `explore` returns. Its keywords take effect in the order of these attributes."""
+
+    threshold = Attribute(lambda state: state.threshold, State.at)
+    words_off = Attribute(
+        lambda state: [*state.judgement.model.words_off_] if state.judgement else [],
+        questions.with_words_off,
+    )
+    of_class = Attribute(lambda state: state.of_class, State.with_class)
+    ranking = Attribute(lambda state: state.ranking.by, State.with_ranking)
+    contrast = Attribute(
+        lambda state: state.contrast.by, functools.partial(State.with_ranking, side="contrast")
+    )
+    words = Attribute(lambda state: list(state.words), State.with_words)
+    cell = Attribute(lambda state: state.cell, questions.with_cell)
+    case = Attribute(lambda state: state.opened and state.opened.case, questions.with_case)
+    image = Attribute(_opened_image, State.with_image)
+    word = Attribute(lambda state: state.word, State.with_word)
+    patch = Attribute(lambda state: state.patch, State.with_patch)
+    page = Attribute(lambda state: state.page, State.with_page)
+    tab = Attribute(lambda state: state.tab, State.with_tab)
+    enlarged = Attribute(lambda state: state.enlarged, State.with_enlarged)
+    vocabulary = Attribute(lambda state: state.vocabulary)
+    model = Attribute(lambda state: state.judgement and state.judgement.model)
+
+    def __init__(self, state: State) -> None:
+        HasTraits.__init__(self)
         View.__init__(self)
-        Selection.__init__(self, subject)
-        self.model = subject if isinstance(subject, BagOfWordsClassifier) else None
-        self.judgement: Judgement | None = None
-        if validation is not None:
-            if self.model is None:
-                raise TypeError("Validation images need a fitted BagOfWordsClassifier.")
-            features = self.model.features(validation)
-            histograms = self.fitted.histograms(features, pyramid=self.model.pyramid)
-            self.judgement = Judgement(self.model, features, histograms)
-        self.first_model, self.first_judgement = self.model, self.judgement
-        self._case_scene: Scene | None = None
-        self._drawing = False
-        self._lay_out_panes()
-        with self.together():
-            self.words_off = self.model.words_off_ if self.model else []
+        self.state = state
+        if state.judgement and state.judgement.features is not None:
+            state.judgement.score  # noqa: B018 The wait belongs to the cell, and not to a click.
+        self.redraw()
+        _OPEN.add(self)
+        _watch_cells()
 
-    def _lay_out_panes(self) -> None:
-        self.rankings, self.word_pane, self.image_pane = (
-            RankingPane(self),
-            WordPane(self),
-            ImagePane(self),
+    def show(self, state: State) -> None:
+        """Move to a state, and tell the observers of each attribute that differs."""
+        before, self.state = self.state, state
+        try:
+            self.redraw()
+        except BaseException:
+            self.state = before  # Python must not hold what the screen does not show.
+            raise
+        _follow_names()
+        for name, attribute in self.traits().items():
+            old, new = attribute.read(before), attribute.read(state)  # type: ignore[attr-defined]
+            if old is not new and not np.array_equal(old, new):
+                self.notify_change(Bunch(name=name, old=old, new=new, owner=self, type="change"))
+
+    def rename(self, name: str) -> None:
+        """Name the selected word. The name is saved with the vocabulary; "" removes it."""
+        self.show(self.state.name_word(self.threshold, self.word, str(name)))
+
+    def point_at(self, x: float, y: float) -> None:
+        """Select the word of the patch nearest to a place in the image on show, in its pixels."""
+        self.show(self.state.pointing(self.state.scene, np.array([x, y])))
+
+    def refit(self) -> BagOfWordsClassifier:
+        """The classifier of the vocabulary on show: `model`, unless the slider has moved.
+
+        Otherwise it is trained again. A word is then off if most of its patches were.
+        """
+        state, model = self.state, questions.judged(self.state, "Refitting").model
+        if state.vocabulary is state.fitted:
+            return model
+        training = state.features if model.extractor_ is None else model.training_images_
+        again = clone(model).set_params(
+            words=state.vocabulary, extractor=model.extractor_, pyramid=model.pyramid_
         )
-        self.tabs: dict[str, Pane] = {"Words": self.rankings, "Map": MapPane(self)}
-        if self.cpm:
-            self.tabs["History"] = HistoryPane(self)
-        if self.model:
-            self.tabs |= {"Predictions": PredictionPane(self), "Shortcuts": ShortcutPane(self)}
-        self.tab = ipywidgets.ToggleButtons(options=list(self.tabs), style={"button_width": "auto"})
-        self.tab.observe(lambda _: self.changed(), "value")
-        classes = [(str(name), name) for name in self.features.images.classes.tolist()]
-        menu = ipywidgets.Dropdown(options=[("All classes", _ALL), *classes], tooltip="Class")
-        menu.layout = {
-            "width": "130px",
-            "margin": "2px 2px 2px auto",
-            "display": None if classes else "none",
-        }
-        self.class_menu = self.rankings.bind(menu, "of_class")
-        top: list[Pane] = [CurvePane(self), CountsPane(self)] if self.cpm else [CountsPane(self)]
-        self.always = [*top, self.word_pane, self.image_pane]
-        left = [
-            *(pane.widget for pane in top),
-            ipywidgets.HBox([self.tab, menu], layout={"flex_flow": "row wrap"}),
-            *(pane.widget for pane in self.tabs.values()),
-        ]
-        columns = [
-            ipywidgets.VBox(left, layout={"width": "59%", "margin": "0 2% 0 0"}),
-            ipywidgets.VBox(
-                [self.word_pane.widget, self.image_pane.widget], layout={"width": "39%"}
-            ),
-        ]
-        self.lay_out(ipywidgets.HBox(columns, layout={"max_width": "1100px"}))
+        words = state.vocabulary.occurrences.words
+        was_off = np.isin(state.fitted.occurrences.words, model.words_off_)
+        off = np.flatnonzero(2 * np.bincount(words, was_off) > np.bincount(words))
+        return again.fit(training).without(off) if len(off) else again.fit(training)
 
-    @property
-    def names(self) -> tuple:
-        """The words' names, for noticing that they have changed."""
-        return tuple(self.vocabulary.names.items())
+    def figure(self, what: str | None = None) -> "Plot":
+        """A figure of the open tab; or of a named tab, "word", "image", "curve" or "confusion"."""
+        from bowlab.plots import printing  # Matplotlib is slow to import.
 
-    @property
-    def label(self) -> object:
-        """The class that the classifier is questioned about."""
-        return self.features.images.classes[0] if self.of_class is None else self.of_class
+        state, tabs = self.state, [tab.lower() for tab in self.state.tabs]
+        others = ["word", "image", "confusion", *(["curve"] if state.fitted.tree else [])]
+        what = check_choice("what", what or self.tab.lower(), tabs + others)
+        title = f"{state.features.images.name}: {counts(state)}"
+        if what == "curve":
+            return printing.curve_plot(curve_figure(state), title)
+        if what == "confusion":
+            model_panes.counts_on_show(state)  # It says so if there is no matrix.
+            judgement = questions.judged(state, "A confusion matrix")
+            table = confusion(judgement.truth, judgement.output)
+            return printing.confusion_plot(table, model_panes.score(judgement).striptags())
+        if not (parts := _EXPORTS[what](state)):
+            raise ValueError(f"The {what} tab shows no pictures yet. Choose a cell or an image.")
+        return printing.sheet(parts, title)
 
-    def cases(self) -> np.ndarray:
-        """The numbers of the validation images in `cell`."""
-        if self.judgement is None or self.cell is None:
-            return np.empty(0, int)
-        truth, output = self.judgement.truth, self.judgement.output
-        return np.flatnonzero((truth == self.cell[0]) & (output == self.cell[1]))
+    def save(self, path: PathLike, what: str | None = None) -> None:
+        """Write the whole explorer as an .html page, or `figure(what)` as .png, .svg or .pdf."""
+        if Path(path).suffix.lower() in (".html", ".htm"):
+            save_page(self.state, path)
+        else:
+            self.figure(what).save(path)
 
-    def heat(self) -> np.ndarray | None:
-        """Each patch's contribution to the prediction, if the image on show is the `case`."""
-        if self.judgement is None or self.case is None or self.scene is not self._case_scene:
-            return None
-        assert self.scene is not None
-        explanation = self.judgement.explain(self.case, self.label)
-        return patch_contributions(explanation, self.scene.words(self.fitted))
+    def act(self, action: str, values: list) -> None:
+        self.show(GESTURES[action](self.state, *values))
 
-    def figure(self, what: str = "words") -> Plot:
-        """A figure of the "words", "word", "image", "curve", "map" or "confusion" on show."""
-        makers = {
-            "words": lambda: Mosaic([r for m in self.rankings.mosaics() for r in m.rows]).figure(),
-            "word": lambda: self.word_pane.page()[0].figure(),
-            "image": lambda: image_plot(self.image_pane.picture()[0]),
-            "map": lambda: map_plot(self.vocabulary),
-        }
-        if cpm := self.cpm:
-            makers["curve"] = lambda: precision_plot(cpm, self.threshold)
-        if (judged := self.judgement) and not judged.images.multilabel:
-            makers["confusion"] = lambda: confusion_plot(
-                {"": confusion(judged.truth, judged.output)}
+    def draw(self) -> Html:
+        state, classes = self.state, self.state.features.images.classes.tolist()
+        self.names_drawn = dict(state.fitted.name_store)
+        tabs = [
+            link(
+                (State.with_tab, tab), tab, class_=None, aria_pressed=str(tab == state.tab).lower()
             )
-        return makers[check_choice("what", what, makers)]()
-
-    def save(self, path: PathLike, what: str = "words") -> None:
-        """Write `figure(what)` as .png, .svg or .pdf."""
-        self.figure(what).save(path)
+            for tab in state.tabs
+        ]
+        chosen = [None, *classes].index(state.of_class)
+        filters = menu((State.pick_class,), "Class", ["All classes", *classes], chosen)
+        left = curve_pane(state), div("tabs", *tabs, filters if classes else "")
+        pane = div("pane", _PANES[state.tab](state), model_panes.switched_off(state))
+        right = word_panes.word_pane(state), picture_panes.shown_pane(state)
+        columns = tag("div", *left, pane), tag("div", *right)
+        return div("explorer", *columns, data_drop=open_file.__name__)
 
     def still(self) -> Html:
-        curve = self.figure("curve") if self.cpm else ""
+        state = self.state
+        top = curve(state) if state.fitted.tree else ""
+        parts = _EXPORTS[state.tab.lower()](state) or word_panes.rankings(state)
+        pictures = beside(*parts, *picture_panes.shown_picture(state))
         return tag(
-            "div", curve, beside(*self.rankings.mosaics()), legend(self.features.images.classes)
+            "div",
+            top,
+            div("heading", counts(state)),
+            pictures,
+            legend(state.features.images.classes),
         )
 
-    def changed(self) -> None:
-        self._drawing = True  # Controls that are set to match are not new gestures.
-        try:
-            with self.showing_errors():
-                self.class_menu.value = _ALL if self.of_class is None else self.of_class
-                for name, pane in self.tabs.items():
-                    pane.widget.layout.display = None if name == self.tab.value else "none"
-                for pane in (*self.always[:-2], self.tabs[self.tab.value], *self.always[-2:]):
-                    pane.refresh()
-        finally:
-            self._drawing = False
 
-    def act(self, action: str, value: Any) -> None:
-        """Carry out a gesture."""
-        if self._drawing:
-            return
-        with self.showing_errors(), self.together():
-            if action.startswith("model ") and self.cpm:
-                self.threshold = self.cpm.threshold_
-            match action:
-                case "word here" | "model word":
-                    self._select_word_in_scene(int(value))
-                case "model patch":
-                    self.patch = value
-                case "words":
-                    self.words = list(value)
-                case "of_class":
-                    self.of_class = None if value is _ALL else value
-                case "cell":
-                    self.cell = tuple(json.loads(value))
-                case "switch":
-                    self.words_off = sorted({*self.words_off} ^ {int(value)})
-                case "name":
-                    self.rename(value.strip())
-                case "spot" | "step":
-                    self._move_spot(np.array(value), relative=action == "step")
-                case _:
-                    setattr(self, action, value)
+@gesture
+def open_file(state: State, name: str, content: bytes | None = None) -> State:
+    """Open a picture that was dropped on the view."""
+    if content is None:
+        raise ValueError(f"{name} is over 10 MB. Set view.image to its path instead.")
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / Path(name).name
+        file.write_bytes(content)
+        return state.with_image(read_picture(file).pixels, name)
 
-    def _select_word_in_scene(self, word: int) -> None:
-        scene, spot = self.scene, self.spot
-        self.word = word
-        self.scene, self.spot = scene, spot
 
-    def _move_spot(self, value: np.ndarray, relative: bool) -> None:
-        """To a place, as fractions of the image; or to the next patch in a direction."""
-        assert self.scene is not None
-        features = self.scene.features
-        if not relative or self.spot is None:
-            size = (
-                features.images.read(0).full_size
-                if features.image_sizes is None
-                else features.image_sizes[0]
-            )
-            self.point_at(*((0.5 if relative else value) * np.array(size) - 0.5))
-            return
-        offsets = features.positions - features.positions[self.spot]
-        ahead, distances = offsets @ value, np.linalg.norm(offsets, axis=1)
-        if (ahead > 0).any():
-            self.select_spot(
-                self.scene, int(np.where(ahead > 0, 3 * distances - 2 * ahead, np.inf).argmin())
-            )
+def _follow_names(*ignored: object) -> None:
+    """Redraw the explorers whose words have been named elsewhere: in another one, or in a cell."""
+    for view in list(_OPEN):
+        if view.names_drawn != view.state.fitted.name_store:
+            view.redraw()
 
-    @validate("case")
-    def _check_case(self, proposal: Any) -> int | None:
-        if proposal.value is not None:
-            if self.judgement is None:
-                raise ValueError("Cases are validation images: use explore(model, validation).")
-            check_range("case", proposal.value, 0, len(self.judgement.images) - 1)
-        return proposal.value
 
-    @validate("words_off")
-    def _retrain(self, proposal: Any) -> list[int]:
-        words, first = sorted(set(proposal.value)), self.first_model
-        if first is None:
-            if words:
-                raise ValueError("Only a classifier has words to switch off.")
-        elif words == first.words_off_:
-            self.model, self.judgement = first, self.first_judgement
-        else:
-            self.model = first.without(words, instead=True)
-            if judged := self.judgement:
-                self.judgement = Judgement(self.model, judged.features, judged.all_histograms)
-        return words
-
-    @observe("cell")
-    def _show_first_case(self, change: Any) -> None:
-        self.case = next(iter(self.cases()), None)
-
-    @observe("case")
-    def _show_case(self, change: Any) -> None:
-        self.scene = self.spot = self._case_scene = None
-        if self.judgement is not None and change.new is not None:
-            self.scene = self._case_scene = Scene(self.judgement.features.of_images(change.new))
+@functools.cache
+def _watch_cells() -> None:
+    if shell := get_ipython():
+        shell.events.register("post_run_cell", _follow_names)

@@ -1,0 +1,111 @@
+"""A classifier's answers on held-out images and on single pictures, kept ready for questioning."""
+
+import functools
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bowlab.classify.metrics import mean_score
+from bowlab.features.features import Features
+from bowlab.models.bag_of_words import BagOfWordsClassifier
+from bowlab.models.explanation import Explanation, explanations, leaning
+from bowlab.plots.scene import Scene
+from bowlab.vocabulary.histograms import without_words, word_histograms
+
+
+class Verdict(NamedTuple):
+    """Why one picture got its `answer`: the score of `label` against `rival`, word by word."""
+
+    answer: str
+    label: Any
+    rival: Any  # None stands for all the other classes.
+    explanation: Explanation
+
+
+class Judgement:
+    """A `model`, and the `features` of its validation images if there are any.
+
+    `first` is the judgement that the explorer opened with, before any word was switched.
+    """
+
+    def __init__(
+        self,
+        model: BagOfWordsClassifier,
+        features: Features | None,
+        first: "Judgement | None" = None,
+    ) -> None:
+        self.model, self.first = model, first or self
+        self.features: Any = features
+        self.multilabel = model.training_images_.multilabel
+        if features is not None:
+            self.images, self.truth = features.images, model.truth(features.images)
+        self.leaning = functools.cache(functools.partial(leaning, model))
+
+    def without(self, words: list[int]) -> "Judgement":
+        """The same, with exactly these words off."""
+        if words == self.first.model.words_off_:
+            return self.first
+        return Judgement(self.first.model.without(words, instead=True), self.features, self.first)
+
+    @cached_property
+    def whole_histograms(self) -> sparse.csr_array:
+        """The validation images' histograms, with every word on."""
+        return self.model.vocabulary_.histograms(self.features, pyramid=self.model.pyramid_)
+
+    @cached_property
+    def output(self) -> np.ndarray:
+        """For each validation image, its predicted class or a score for each class."""
+        return self.model.classifier_.output(self._seen(self.first.whole_histograms))
+
+    @cached_property
+    def score(self) -> float:
+        return mean_score(self.truth, self.output)
+
+    def cases(self, cell: tuple) -> np.ndarray:
+        """The validation images of a (true, predicted) pair of classes."""
+        return np.flatnonzero((self.truth == cell[0]) & (self.output == cell[1]))
+
+    def outcomes(self, label: object) -> dict[str, np.ndarray]:
+        """A class's validation images by what became of them; by rank, where there are scores."""
+        if not self.multilabel:
+            present, found = self.truth == label, self.output == label
+            masks = present & found, present & ~found, ~present & found
+            return dict(
+                zip(("Hits", "Misses", "False alarms"), map(np.flatnonzero, masks), strict=True)
+            )
+        scores = self.output[:, pd.Index(self.model.classes_).get_loc(label)]
+        order, truth = np.argsort(-scores, kind="stable"), self.truth[label].to_numpy()
+        present, absent = order[truth[order] > 0], order[truth[order] < 0]
+        return {
+            "Hits: highest-ranked positives": present,
+            "Misses: lowest-ranked positives": present[::-1],
+            "False alarms: highest-ranked negatives": absent,
+        }
+
+    def verdict(self, scene: Scene, label: object) -> Verdict:
+        """Explain a picture's class; or, where images have several, its score for `label`."""
+        return _verdict(self, scene, label if self.multilabel else None)
+
+    def histogram(self, scene: Scene) -> sparse.csr_array:
+        """What the classifier sees of a picture."""
+        vocabulary, levels = self.model.vocabulary_, self.model.pyramid_
+        words = scene.words(vocabulary, nearest=True)
+        return self._seen(word_histograms(words, len(vocabulary), scene.features, levels))
+
+    def _seen(self, histograms: sparse.csr_array) -> sparse.csr_array:
+        return without_words(histograms, self.model.words_off_, len(self.model.vocabulary_))
+
+
+@functools.lru_cache(maxsize=2)
+def _verdict(judged: Judgement, scene: Scene, label: object) -> Verdict:
+    model, histogram, rival = judged.model, judged.histogram(scene), None
+    if not judged.multilabel:
+        label = model.classifier_.output(histogram)[0].item()
+        truth = label if scene.case is None else judged.truth[scene.case].item()
+        rival = truth if truth != label and truth in model.classes_.tolist() else None
+    explanation = next(explanations(model, histogram, label, rival))
+    absent = judged.multilabel and explanation.value <= 0
+    return Verdict(f"no {label}" if absent else str(label), label, rival, explanation)

@@ -1,0 +1,52 @@
+// Switches between the states that Python drew. It follows gestures.js.
+const root = document.querySelector(".bowlab");
+const addresses = [];
+
+function address(number) {
+  if (!addresses[number]) {
+    const text = atob(PICTURES[number].split(",")[1]);
+    const bytes = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+    addresses[number] = URL.createObjectURL(new Blob([bytes], { type: "image/webp" }));
+  }
+  return addresses[number];
+}
+
+function withPictures(element) {
+  for (const image of element.querySelectorAll("[data-picture]")) {
+    image.src = address(image.dataset.picture);
+  }
+  return element;
+}
+
+async function start() {
+  withPictures(root);
+  const packed = new Blob([Uint8Array.from(atob(MOVES), (letter) => letter.charCodeAt(0))]);
+  const stream = packed.stream().pipeThrough(new DecompressionStream("gzip"));
+  const { moves, chosen } = await new Response(stream).json();
+  const key = (action, values) => action + JSON.stringify(values);
+  const panesOf = new Map(
+    moves.map(([[action, values], panes]) => [key(action, JSON.parse(values)), panes]),
+  );
+
+  function send(action, values) {
+    if (chosen) {
+      chosen[values[0]] = values[1];
+      values = Object.values(chosen);
+    }
+    for (const [id, html] of Object.entries(panesOf.get(key(action, values)) ?? {})) {
+      const pane = document.getElementById(id);
+      morph(pane, withPictures(parse(html)));
+      if (pane.matches("aside > *")) root.classList.add("opened");
+    }
+    drawFigures(root, send);
+  }
+  listen(root, send);
+  drawFigures(root, send);
+  const close = () => root.classList.remove("opened");
+  root.querySelector(".close")?.addEventListener("click", close);
+  addEventListener("keydown", ({ key }) => key === "Escape" && close());
+  root.classList.add("ready");
+}
+
+start();

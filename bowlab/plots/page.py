@@ -1,0 +1,117 @@
+"""One HTML file that needs no kernel and no network.
+
+Python draws what each gesture changes, and the page's script only puts those panes in place.
+Each picture is stored once, and tiles are crops of it.
+"""
+
+import base64
+import gzip
+import json
+import math
+from collections.abc import Iterable
+from importlib import resources
+from pathlib import Path
+from typing import Self
+
+import cv2
+from markupsafe import Markup
+
+from bowlab.features.features import Features
+from bowlab.plots.html import ROOT_CLASSES, SCRIPT, STYLE, Action, Html, div, tag, wired
+from bowlab.plots.patches import ALBUM, Album, Tile, encoded, picture_of
+from bowlab.runtime.files import PathLike, atomic_write
+from bowlab.runtime.parallel import threads
+
+_PIXELS = 45_000_000  # Of all the pictures together, which then take about 10 MB.
+_QUALITY = 65
+_POLICY = "default-src 'none'; img-src data: blob:; style-src 'unsafe-inline'; script-src 'unsafe-inline' 'unsafe-eval'"
+
+
+def plotly_script() -> str:
+    """The Plotly library, from its package. Python's half is slow to import, and is not needed."""
+    return (resources.files("plotly") / "package_data/plotly.min.js").read_text(encoding="utf-8")
+
+
+class Page(Album):
+    """While it is open, tiles and pictures refer to its store of pictures."""
+
+    def __init__(self, path: PathLike, title: str) -> None:
+        self.path, self.title = Path(path).expanduser(), title
+        if self.path.suffix.lower() not in (".html", ".htm"):
+            raise ValueError(f"A page's name ends in .html, unlike {self.path.name}.")
+        self._moves: dict[tuple[str, ...], dict[str, Html]] = {}
+        self._numbers: dict[object, int] = {}
+        self._pictures: list[tuple[Tile, tuple[int, int]]] = []  # Each with its full size.
+
+    def __enter__(self) -> Self:
+        self._before = ALBUM.set(self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        ALBUM.reset(self._before)
+
+    def add(self, action: Action, **panes: Html) -> None:
+        """Record what a gesture puts in the elements that have these ids."""
+        self._moves[*wired(action).values()] = panes
+
+    def __contains__(self, action: Action) -> bool:
+        return tuple(wired(action).values()) in self._moves
+
+    def squares(self, tiles: Iterable[Tile], side: int) -> list[Html]:
+        return [self._square_or_fault(tile, side) for tile in tiles]
+
+    def square(self, tile: Tile, side: int) -> Html:
+        number, (width, height) = self._stored(Tile(tile.images, tile.image), tile.source)
+        x, y, scale, angle = tile.frame((width, height))
+        shift = f"translate({-100 * (x + 0.5) / width:.1f}%,{-100 * (y + 0.5) / height:.1f}%)"
+        turn = f"rotate({-angle:.2f}rad)" if angle else ""
+        place = f"width:{50 * width / scale:.0f}%;transform:{turn}{shift}"
+        return tag("span", tag("img", style=place, data_picture=number, alt=""), class_="crop")
+
+    def whole(self, scene: Features, **attributes: object) -> Html:
+        number, (width, height) = self._stored(Tile(scene.images, 0), scene)
+        return tag("img", data_picture=number, width=width, height=height, **attributes)
+
+    def write(self, body: Html, chosen: dict[str, int] | None = None) -> None:
+        """Write the file. `chosen` is where a live view's controls start."""
+        areas = [math.prod(size) * min(640 / max(size), 1) ** 2 for _, size in self._pictures]
+        share = min(math.sqrt(_PIXELS / max(sum(areas), 1)), 1)
+
+        def stored(image: Tile) -> str:
+            pixels = image.picture().pixels
+            size = [max(round(share * side), 1) for side in pixels.shape[1::-1]]
+            smaller = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+            return encoded(smaller, "webp", cv2.IMWRITE_WEBP_QUALITY, _QUALITY)
+
+        with threads() as pool:
+            pictures = list(pool.map(stored, [image for image, _ in self._pictures]))
+        moves = json.dumps({"moves": list(self._moves.items()), "chosen": chosen})
+        packed = base64.b64encode(gzip.compress(moves.encode(), 6, mtime=0)).decode()
+        own = (Path(__file__).parent / "page.js").read_text(encoding="utf-8")
+        plotly = tag("script", Markup(plotly_script())) if "data-figure" in body else ""
+        head = tag(
+            "head",
+            tag("meta", charset="utf-8"),
+            tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+            tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+            tag("meta", name="color-scheme", content="light dark"),
+            tag("title", self.title),
+            tag("style", Markup(STYLE)),
+        )
+        data = f"const PICTURES = {json.dumps(pictures)}, MOVES = '{packed}';\n"
+        script = tag("script", Markup(data + SCRIPT + own))
+        page = tag(
+            "html", head, tag("body", div(f"{ROOT_CLASSES} page", body), plotly, script), lang="en"
+        )
+        with atomic_write(self.path) as file:
+            file.write(f"<!doctype html>{page}".encode(errors="replace"))
+
+    def _stored(self, image: Tile, source: Features | object) -> tuple[int, tuple[int, int]]:
+        """A picture's number in the store, and its full size."""
+        path = image.images.paths[image.number]
+        key = path if isinstance(path, Path) else id(path)
+        if key not in self._numbers:
+            size = picture_of(source, image.number).full_size  # type: ignore[arg-type]
+            self._numbers[key] = len(self._pictures)
+            self._pictures.append((image, size))
+        return self._numbers[key], self._pictures[self._numbers[key]][1]

@@ -1,0 +1,279 @@
+"""One image, with outlines, heat or the colours of its words laid over it."""
+
+import functools
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bowlab.features.features import Features
+from bowlab.plots.colours import BLUE, ORANGE, YELLOW
+from bowlab.plots.html import Action, Html, beside, count, div, note, svg_uri, swatch, tag, wired
+from bowlab.plots.mosaic import Mosaic, Printable, word_row, word_title
+from bowlab.plots.patches import ALBUM, UnavailableError, encoded, picture_of
+from bowlab.plots.scene import Scene, image_size
+from bowlab.runtime.checks import check_range
+from bowlab.vocabulary.ranking import vocabulary_of
+from bowlab.vocabulary.vocabulary import Vocabulary
+
+_HEAT_SIDE, _MAP_SIDE = 64, 640  # The pixels along the longer side of each layer.
+_GRID_PATCHES = 30  # So many patches of one size must lie on a grid.
+_HISTOGRAM_WORDS = 60
+
+
+@dataclass(repr=False)
+class Annotated(Printable):
+    """The image of a one-image `scene`. Rows of it are `outlined` in white or `chosen` in yellow.
+
+    `layer` is RGBA pixels to stretch over it, and `key` says what its two colours mean.
+    """
+
+    scene: Features
+    title: str = ""
+    outlined: Any = ()
+    chosen: int | None = None
+    box: tuple[float, ...] | None = None
+    layer: np.ndarray | None = None
+    key: tuple[str, str] | None = None
+    caption: str = ""
+    height: int = 320  # At most, in screen pixels.
+    attributes: dict[str, Any] = field(default_factory=dict)  # With which it reports gestures.
+    spots: tuple[Html, ...] = ()  # Buttons to lay over it.
+
+    def __repr__(self) -> str:
+        return f"<Picture: {count(len(self.outlined), 'outline')}>"
+
+    def polygons(self) -> list[tuple[np.ndarray, str]]:
+        """Groups of (n, 4, 2) corners, from the image's top left edge, and a colour for each."""
+        groups = [(self._corners(self.outlined), "#ffffff")]
+        if self.box is not None:
+            left, top, right, bottom = np.add(self.box, 0.5)
+            corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
+            groups.append((np.array([corners]), YELLOW))
+        elif self.chosen is not None:
+            groups.append((self._corners([self.chosen]), YELLOW))
+        return groups
+
+    def html(self) -> Html:
+        """The title, the picture and its key."""
+        heading = div("heading", self.title) if self.title else ""
+        try:
+            width, height = picture_of(self.scene, 0).full_size
+        except UnavailableError as fault:
+            return tag("div", heading, div("fault", f"This image is {fault}."))
+        name, look = self.scene.images.title(0), "fill" if self.layer is None else "fill grey"
+        layers = [ALBUM.get().whole(self.scene, class_=look, alt=name)]
+        if self.layer is not None:
+            layers.append(tag("img", class_="layer", src=encoded(self.layer, "png"), alt=""))
+        strokes = []
+        for squares, colour in self.polygons():
+            path = "".join(f"M{' '.join(f'{x:.0f}' for x in square.flat)}Z" for square in squares)
+            line = 3 if colour == YELLOW else 1.5
+            strokes += [(path, "#000000", line + 1.5), (path, colour, line)] if path else []
+        if strokes:
+            layers.append(tag("img", class_="layer", src=svg_uri(width, height, strokes), alt=""))
+        aspect = width / height
+        room = f"max-width:{self.height * aspect:.0f}px;--aspect:{aspect:.3f}"
+        picture = div("scene", *layers, *self.spots, style=room, **self.attributes)
+        key = note(swatch(ORANGE), self.key[0], " ", swatch(BLUE), self.key[1]) if self.key else ""
+        return tag("div", heading, picture, key, note(self.caption) if self.caption else "")
+
+    def _corners(self, rows: ArrayLike) -> np.ndarray:
+        rows, scene = np.asarray(rows, int), self.scene
+        # As complex numbers, turning is multiplying.
+        centres = (scene.positions[rows] + 0.5) @ [[1], [1j]]
+        turns = np.exp(1j * scene.angles[rows]) * scene.scales[rows]
+        corners = centres + np.outer(turns, [1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
+        return np.stack([corners.real, corners.imag], axis=-1)
+
+
+def outline(
+    features: Features,
+    patches: ArrayLike | None = None,
+    *,
+    image: int | None = None,
+    chosen: int | None = None,
+    heat: ArrayLike | None = None,
+    title: str = "",
+) -> Annotated:
+    """Show one image, with some of its patches outlined.
+
+    Parameters
+    ----------
+    features : Features
+    patches : rows of `features`, or a mask, optional
+        Outlined in white, if they are in the image. By default all are, unless there is `heat`.
+    image : int, optional
+        By default, that of `chosen` or of the first of `patches`.
+    chosen : int, optional
+        A row to outline in yellow.
+    heat : a number for each row of `features`, optional
+        Shown in orange where it is positive, and in blue where it is negative.
+    title : str
+
+    Returns
+    -------
+    A picture that shows itself in a notebook. It has `figure()` and `save(path)`.
+
+    Examples
+    --------
+    >>> from bowlab import ImageSet
+    >>> outline(Features(ImageSet([np.eye(64)]), np.eye(2), 0, [(20, 20), (40, 30)]), [1])
+    <Picture: 1 outline>
+    """
+    if not isinstance(features, Features):
+        raise TypeError("Patches are rows of Features, such as HessianLaplace().extract(images).")
+    if patches is None:
+        patches = slice(None) if heat is None else []  # type: ignore[assignment]
+    rows = np.atleast_1d(np.arange(len(features))[patches])  # type: ignore[index]
+    if image is None:
+        leading = rows[:1] if chosen is None else [chosen]
+        image = next(iter(features.image_index[leading]), 0)
+    check_range("image", image, 0, len(features.images) - 1)
+    own = np.flatnonzero(features.image_index == image)
+    picture = Annotated(features.of_images(image), title, np.flatnonzero(np.isin(own, rows)))
+    picture.chosen = next(iter(np.flatnonzero(own == chosen)), None)
+    if heat is not None:
+        if np.shape(heat) != (len(features),):
+            raise ValueError(f"heat needs a number for each of the {len(features):,} patches.")
+        picture.layer = heat_layer(picture.scene, np.asarray(heat, float)[own])
+        picture.key = ("positive", "negative")
+    return picture
+
+
+def heat_layer(scene: Features, heat: np.ndarray) -> np.ndarray:
+    """Each patch's value spread as a Gaussian, scaled so that the strongest place is opaque."""
+    size, centres, radii = _on_layer(scene, _HEAT_SIDE)
+    across, down = (
+        np.exp(-2 * ((np.arange(side) - middle[:, None]) / np.maximum(radii[:, None], 1)) ** 2)
+        for side, middle in zip(size, centres.T, strict=True)
+    )
+    values = (down.T * (heat / radii)) @ across
+    inks = np.array([list(bytes.fromhex(colour[1:])) for colour in (BLUE, ORANGE)])
+    cover = 220 * (np.abs(values) / max(np.abs(values).max(), 1e-30)) ** 0.7
+    stepped = cover // 10 * 10  # Fewer levels make a smaller file.
+    return np.dstack([inks[(values > 0).astype(int)], stepped]).astype(np.uint8)
+
+
+@dataclass(repr=False)
+class WordMap(Printable):
+    """An image in the colours of its words, its histogram, and rows for its commonest words."""
+
+    picture: Annotated
+    histogram: Html
+    legend: Mosaic
+
+    def html(self) -> Html:
+        return beside([self.picture, self.histogram], self.legend)
+
+    def parts(self) -> list[Any]:
+        return [self.picture, self.legend]
+
+
+def word_map(words: object, image: Any) -> WordMap:
+    """Show an image with each patch in the colour of its word. Like words get like colours.
+
+    Parameters
+    ----------
+    words : a vocabulary, or a fitted algorithm or classifier
+    image : int, path, array, or an ImageSet or Features of one image
+        A number is that of a training image.
+
+    Returns
+    -------
+    A picture, with its histogram and a legend of its commonest words, that shows itself in a
+    notebook. It has `figure()` and `save(path)`.
+
+    Examples
+    --------
+    >>> from bowlab import DenseSIFT, KMeansWords
+    >>> features = DenseSIFT().extract([np.eye(64)])
+    >>> len(word_map(KMeansWords(3).fit(features), np.eye(48)).legend.words)
+    3
+    """
+    vocabulary = vocabulary_of(words)
+    return mapped(vocabulary, Scene.of(vocabulary, image))
+
+
+def mapped(
+    vocabulary: Vocabulary, scene: Scene, chosen: int | None = None, pick: Action | None = None
+) -> WordMap:
+    """`word_map` of a scene. A click on a bar of its histogram gives `pick` the word."""
+    words = scene.words(vocabulary)
+    counts = pd.Series(words).value_counts()
+    inks = _word_colours(vocabulary, counts.index)
+    layer = _map_layer(scene.features, inks.loc[words].to_numpy())
+    caption = f"{count(len(words), 'patch')} in {count(len(counts), 'word')}. Like words have like colours."
+    picture = Annotated(scene.features, scene.title, layer=layer, caption=caption, height=420)
+    commonest = counts[:_HISTOGRAM_WORDS]
+    colours = {word: f"#{inks.loc[word].to_numpy().tobytes().hex()}" for word in commonest.index}
+    columns = [
+        tag(
+            "button" if pick else "span",
+            class_="bin chosen" if word == chosen else "bin",
+            style=f"height:{100 * n / commonest.iloc[0]:.0f}%;background:{colours[word]}",
+            title=f"{word_title(vocabulary, word)}: {count(n, 'patch')}",
+            **(wired((*pick, word)) if pick else {}),
+        )
+        for word, n in commonest.items()
+    ]
+    scale = f"Its histogram: the {count(len(columns), 'commonest word')}, with up to {count(max(counts, default=0), 'patch')} each."
+    rows = [
+        word_row(vocabulary, word, 6)._replace(
+            note=f"{count(n, 'patch')} here", colour=colours[word]
+        )
+        for word, n in commonest[:6].items()
+    ]
+    histogram = tag("div", div("histogram", *columns), note(scale))
+    return WordMap(picture, histogram, Mosaic(rows, "Its commonest words", 6))
+
+
+def _word_colours(vocabulary: Vocabulary, words: pd.Index) -> pd.DataFrame:
+    """RGB by word: where its centre lies along each of the patches' three principal axes."""
+    axes, ranges = _principal_axes(vocabulary.occurrences.features)
+    _, first_centre = np.unique(vocabulary.word_of_centre, return_index=True)
+    places = vocabulary.centres[first_centre[words]] @ axes
+    levels = np.linspace(0, 255, len(ranges))
+    channels = [np.interp(places[:, i], ranges[:, i], levels) for i in range(3)]
+    return pd.DataFrame(np.column_stack(channels).astype(np.uint8), words)
+
+
+@functools.lru_cache(maxsize=2)
+def _principal_axes(features: Features) -> tuple[np.ndarray, np.ndarray]:
+    """Three directions, and some patches' sorted places along each."""
+    sample = features.descriptors[np.linspace(0, len(features) - 1, 1000).astype(int)]
+    centred = sample - sample.mean(axis=0)
+    _, directions = np.linalg.eigh(centred.T @ centred)
+    axes = directions.take([-1, -2, -3], axis=1, mode="wrap")
+    return axes, np.sort(sample @ axes, axis=0)
+
+
+def _map_layer(scene: Features, colours: np.ndarray) -> np.ndarray:
+    """A square for each patch of a grid's finest size; otherwise a disc for each patch."""
+    (width, height), centres, radii = _on_layer(scene, _MAP_SIDE)
+    layer = np.zeros((height, width, 4), np.uint8)
+    inks = np.column_stack([colours, np.full(len(colours), 175)]).tolist()
+    finest = np.flatnonzero(radii == radii.min(initial=np.inf))
+    if len(finest) >= _GRID_PATCHES:
+        reach = np.array(
+            [np.diff(np.unique(x)).min(initial=2 * radii.max()) / 2 for x in centres[finest].T]
+        )
+        corners = np.rint([centres[finest] - reach, centres[finest] + reach]).astype(int).tolist()
+        for row, low, high in zip(finest, *corners, strict=True):
+            cv2.rectangle(layer, low, high, inks[row], cv2.FILLED)
+    else:
+        for row in np.argsort(-radii):
+            centre, radius = np.rint(centres[row]).astype(int).tolist(), round(radii[row] / 2.5)
+            cv2.circle(layer, centre, radius, inks[row], cv2.FILLED, cv2.LINE_AA)
+    return layer
+
+
+def _on_layer(scene: Features, side: int) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """The size of a layer whose longer side is `side`, and the patches' centres and radii on it."""
+    size = image_size(scene)
+    zoom = side / size.max()
+    pixels = np.maximum(np.rint(zoom * size), 1).astype(int).tolist()
+    return pixels, (scene.positions + 0.5) * zoom - 0.5, scene.scales * zoom

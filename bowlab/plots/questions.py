@@ -1,0 +1,112 @@
+"""The handlers that question a classifier. Its words are always those of the fitted cut."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bowlab.plots.judgement import Judgement
+from bowlab.plots.scene import Scene
+from bowlab.plots.state import State, check_number, gesture
+
+CELL_PAGE_SIZE = 16
+
+
+def judged(state: State, purpose: str, *, validated: bool = False) -> Judgement:
+    """The classifier, which `purpose` needs."""
+    if state.judgement is None or (validated and state.judgement.features is None):
+        raise ValueError(f"{purpose} needs a fitted classifier: use explore(model, validation).")
+    return state.judgement
+
+
+def label_of(state: State) -> Any:
+    """The class that the classifier is questioned about."""
+    return state.features.images.classes.tolist()[0] if state.of_class is None else state.of_class
+
+
+def case_scene(judgement: Judgement, case: int) -> Scene:
+    """A validation image."""
+    features = judgement.features.of_images(case)
+    return Scene(features, np.full(len(features), -1), features.images.title(0), case=case)
+
+
+def own_words(state: State) -> list[int]:
+    """The classifier's words that hold the selected word's patches."""
+    if state.vocabulary is state.fitted:
+        return [state.word]
+    return np.unique(state.fitted.occurrences.words[state.members]).tolist()
+
+
+@gesture
+def with_cell(state: State, cell: tuple | None) -> State:
+    """Choose a cell of the confusion matrix, and open its first image."""
+    if cell is not None:
+        judgement = judged(state, "A cell", validated=True)
+        if judgement.multilabel:
+            raise ValueError("Where images have several classes, there is no confusion matrix.")
+        classes = np.union1d(judgement.truth, judgement.model.classes_).tolist()
+        pair = isinstance(cell, tuple | list) and len(cell) == 2
+        if not pair or any(name not in classes for name in cell):
+            raise ValueError(f"A cell is a (true, predicted) pair from {classes}, not {cell!r}.")
+        cell = tuple(cell)
+        if len(cases := judgement.cases(cell)):
+            return with_case(state, cases[0])
+    return replace(with_case(state, None), cell=cell, cell_page=0)
+
+
+@gesture
+def with_cell_page(state: State, page: int) -> State:
+    return replace(state, cell_page=page)
+
+
+@gesture
+def with_case(state: State, case: int | None) -> State:
+    """Open a validation image, and the cell and page that it is in."""
+    if case is None:
+        return state.with_image(None) if state.opened and state.opened.case is not None else state
+    judgement = judged(state, "A case of the validation images", validated=True)
+    case = check_number("case", case, len(judgement.images))
+    state = replace(state.showing(case_scene(judgement, case)), tab="Predictions")
+    # The word that spoke most for the answer is the one to look at first.
+    shares = judgement.verdict(state.scene, label_of(state)).explanation.contributions
+    if len(shares):
+        state = state.pick_word(state.fitted.threshold, shares.index[0])
+        state = replace(state, visited=state.opened)
+    return _in_its_cell(state)
+
+
+def with_words_off(state: State, words: Iterable[int]) -> State:
+    """Train again with exactly these words off."""
+    numbers = sorted({check_number("A word", word, len(state.fitted)) for word in words})
+    if state.judgement is None and not numbers:
+        return state
+    judgement = judged(state, "Switching words off").without(numbers)
+    return _in_its_cell(replace(state, judgement=judgement))
+
+
+@gesture
+def switch(state: State, words: list[int], off: bool) -> State:
+    now = set(judged(state, "Switching words off").model.words_off_)
+    return with_words_off(state, now | set(words) if off else now - set(words))
+
+
+@gesture
+def model_word(state: State, word: int) -> State:
+    """Select one of the classifier's words, at the threshold where it is one."""
+    return state.at(state.fitted.threshold).with_word(word)
+
+
+@gesture
+def model_patch(state: State, patch: int) -> State:
+    return state.at(state.fitted.threshold).with_patch(patch)
+
+
+def _in_its_cell(state: State) -> State:
+    """With the cell and page that hold the open validation image, wherever it now is."""
+    judgement, case = state.judgement, state.opened and state.opened.case
+    if judgement is None or case is None or judgement.multilabel:
+        return replace(state, cell_page=0)
+    cell = judgement.truth[case].item(), judgement.output[case].item()
+    place = int(np.searchsorted(judgement.cases(cell), case))
+    return replace(state, cell=cell, cell_page=place // CELL_PAGE_SIZE)

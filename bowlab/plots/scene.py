@@ -1,0 +1,69 @@
+"""One image, with all of its descriptors and their words."""
+
+import functools
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from bowlab.features.features import Features
+from bowlab.vocabulary.search import described
+from bowlab.vocabulary.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`patches` gives each descriptor's row among those that the vocabulary keeps, or -1."""
+
+    features: Features
+    patches: np.ndarray
+    title: str
+    image: int | None = None  # Its number, if it is a training image.
+    case: int | None = None  # Its number, if it is a validation image.
+
+    @staticmethod
+    def of(vocabulary: Vocabulary, image: Any, title: str | None = None) -> "Scene":
+        """The scene of a training image's number, or of a path, array, ImageSet or Features."""
+        kept = vocabulary.occurrences.features
+        if isinstance(image, Integral):
+            return _training_scene(kept, int(image))
+        features = described(kept, image)
+        return Scene(features, np.full(len(features), -1), title or features.images.title(0))
+
+    def words(self, vocabulary: Vocabulary, nearest: bool = False) -> np.ndarray:
+        """The word that each descriptor was clustered into; or its `nearest`, as models use."""
+        return _words(self, vocabulary, nearest and self.image is not None)
+
+
+def image_size(scene: Features) -> np.ndarray:
+    """The width and height of a one-image `scene`."""
+    sizes = scene.image_sizes
+    return np.array(scene.images.read(0).full_size if sizes is None else sizes[0])
+
+
+@functools.lru_cache(maxsize=8)
+def _training_scene(kept: Features, image: int) -> Scene:
+    """A vocabulary may keep only a sample of an image's patches, so it is described again."""
+    whole = own = described(kept, image)
+    rows, title = np.flatnonzero(kept.image_index == image), kept.images.title(image)
+    if kept.extractor is not None and not kept.images.fault(image):
+        with suppress(ImportError):  # Words from DINOv2 can be looked at without PyTorch.
+            whole = kept.extractor.extract(own.images)
+    if len(whole) <= len(own):
+        return Scene(own, rows, title, image)
+    known, every = (np.column_stack([f.positions, f.scales, f.angles]) for f in (own, whole))
+    patches = np.full(len(whole), -1)
+    patches[KDTree(every).query(known)[1]] = rows
+    return Scene(whole, patches, title, image)
+
+
+@functools.lru_cache(maxsize=4)
+def _words(scene: Scene, vocabulary: Vocabulary, nearest: bool) -> np.ndarray:
+    words = vocabulary.occurrences.words[scene.patches]
+    unseen = np.flatnonzero((scene.patches < 0) | nearest)
+    if len(unseen):
+        words[unseen] = vocabulary.quantise(scene.features.take(unseen))
+    return words

@@ -1,0 +1,224 @@
+"""Panes that look at words: rankings, the map, a word's history, and the selected word."""
+
+import functools
+import math
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from bowlab.plots import questions
+from bowlab.plots.colours import class_colour
+from bowlab.plots.curve_pane import exact_text
+from bowlab.plots.html import (
+    Action,
+    Html,
+    bars,
+    beside,
+    count,
+    div,
+    legend,
+    link,
+    menu,
+    note,
+    pager,
+    tag,
+    wired,
+)
+from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_row, word_summary, word_title
+from bowlab.plots.patches import Tile
+from bowlab.plots.state import PAGE_SIZE, State
+from bowlab.vocabulary.ranking import ranking_title
+from bowlab.vocabulary.vocabulary import Vocabulary
+
+_MAP_SHAPE = (8, 12)
+_SIDE = 72
+
+
+def sized(state: State, rows: list[Row], title: str = "", columns: int = 6) -> Mosaic:
+    """A mosaic whose tiles are twice as large if they are to be enlarged."""
+    zoom = 2 if state.enlarged else 1
+    return Mosaic(rows, title, columns // zoom, _SIDE * zoom)
+
+
+def clickable(state: State, row: Row, action: Action, on_patch: object = State.with_patch) -> Row:
+    """A word's row, whose title does `action`. In a saved page its tiles do that too."""
+    tiles = [
+        tile._replace(
+            action=(on_patch, tile.number) if state.live else action,
+            mark="chosen" if state.live and tile.number == state.patch else "",
+        )
+        for tile in row.tiles
+    ]
+    return row._replace(tiles=tiles, action=action)
+
+
+def word_rows(state: State, words: np.ndarray, patches: int = 6) -> list[Row]:
+    """A row for each of some words of the cut on show."""
+    rows = [word_row(state.vocabulary, word, patches) for word in words]
+    return [clickable(state, row, (State.pick_word, state.threshold, row.word)) for row in rows]
+
+
+def rankings(state: State, rows: int = 5, patches: int = 6) -> list[Mosaic]:
+    """The two rankings: by default, good words beside bad ones."""
+    mosaics = []
+    for ranking in (state.ranking, state.contrast):
+        shown = word_rows(state, state.ranked(ranking)[:rows], patches)
+        mosaics.append(sized(state, shown, ranking_title(state.vocabulary, ranking.by), patches))
+    return mosaics
+
+
+def rankings_pane(state: State) -> Html:
+    titles, columns = list(state.ranking_choices()), []
+    for side, mosaic in zip(("ranking", "contrast"), rankings(state), strict=True):
+        choice = menu((State.pick_ranking, side), "Rank by", titles, titles.index(mosaic.title))
+        mosaic.title = ""
+        columns.append([choice, mosaic])
+    return tag("div", _selection(state), beside(*columns), legend(state.features.images.classes))
+
+
+def word_grid(state: State) -> list[Mosaic]:
+    """The first ranking's top words, as one patch each, with like next to like."""
+    vocabulary, title = state.vocabulary, ranking_title(state.vocabulary, state.ranking.by)
+    top = state.ranking.words(vocabulary, state.of_class)[: math.prod(_MAP_SHAPE)]
+    tiles = [
+        Tile(
+            state.features,
+            patch,
+            (State.pick_word, state.threshold, word),
+            "chosen"
+            if word == state.word
+            else "dimmed"
+            if state.words and word not in state.words
+            else "",
+            word_title(vocabulary, word),
+        )
+        for word, patch in _laid_out(vocabulary, tuple(top.tolist()))
+    ]
+    title = f"{title}: {count(len(tiles), 'word')}, like next to like"
+    return [Mosaic([Row(tiles)], title, _MAP_SHAPE[1], _SIDE)]
+
+
+def map_pane(state: State) -> Html:
+    _, seen = wired((State.pick_words, state.threshold)).values()
+    grid = div("map", *word_grid(state), data_drag=State.pick_words.__name__, data_value=seen)
+    hint = note("Click a word, or drag over several to limit the rankings to them.")
+    return tag("div", grid, _selection(state) or hint, legend(state.features.images.classes))
+
+
+def history(state: State) -> list[Mosaic]:
+    """The last merges that made the selected word, and those that come next."""
+    tree, features = state.fitted.tree, state.features
+    assert tree is not None and state.patch is not None and state.threshold is not None
+    nodes = tree.ancestors(state.patch)
+    merges = nodes[1:] - len(features)
+    heights = tree.heights[merges]
+    done = int(np.searchsorted(heights, state.threshold, "right"))
+
+    def row(step: int) -> Row:
+        left, right = tree.children[merges[step]]
+        other = tree.points(right if left == nodes[step] else left)
+        images = len(np.unique(features.image_index[other]))
+        summary = f"{count(len(other), 'patch')} in {count(images, 'image')}"
+        tiles = tiles_of(features, other[:: math.ceil(len(other) / 6)], State.with_patch)
+        verb, crossing = "Absorbs at", heights[step]
+        if step < done:
+            verb, crossing = "Splits below", np.nextafter(heights[step], 0)
+        return Row(tiles, f"{verb} t = {heights[step]:.3g}", summary, action=(State.at, crossing))
+
+    past, future = range(max(done - 5, 0), done), range(done, len(merges))[:5]
+    return [
+        sized(state, [row(step) for step in reversed(past)], "It has absorbed"),
+        sized(state, [row(step) for step in future], "It will absorb"),
+    ]
+
+
+def history_pane(state: State) -> Html:
+    hint = note("The word follows the chosen patch. Click a merge to move the threshold past it.")
+    return tag("div", hint, beside(*history(state)))
+
+
+def word_patches(state: State) -> list[Mosaic]:
+    """The selected word's page of patches."""
+    shown = state.members[state.page * PAGE_SIZE :][:PAGE_SIZE]
+    tiles = tiles_of(state.features, shown)
+    if state.live:
+        tiles = tiles_of(state.features, shown, State.with_patch, state.patch)
+    title = f"Word {word_title(state.vocabulary, state.word)}"
+    if state.fitted.tree and state.threshold is not None:
+        title += f" at t = {exact_text(state.fitted.tree, state.threshold)}"
+    return [sized(state, [Row(tiles, note=word_summary(state.vocabulary, state.word))], title, 8)]
+
+
+def word_pane(state: State) -> Html:
+    (patches,) = word_patches(state)
+    if not state.live:
+        return tag("div", patches, _spread(state))
+    name = tag(
+        "input",
+        type="text",
+        value=state.vocabulary.names.get(state.word, ""),
+        placeholder="Name this word",
+        aria_label="Name this word",
+        **wired((State.name_word, state.threshold, state.word)),
+    )
+    zoom = link(
+        (State.with_enlarged, not state.enlarged), "Shrink" if state.enlarged else "Enlarge"
+    )
+    switch = switch_link(state, questions.own_words(state)) if state.judgement else ""
+    pages = pager((State.with_page,), state.page, state.pages, "More typical", "Less typical")
+    return div("word", patches, pages, div("toolbar", name, zoom, switch), _spread(state))
+
+
+def switch_link(state: State, words: list[int]) -> Html:
+    """Switches some of the classifier's words off, or on again if they all are off."""
+    off = not set(words) <= set(questions.judged(state, "A switch").model.words_off_)
+    which = f" the classifier's {len(words):,} words" if len(words) > 1 else ""
+    return link((questions.switch, words, off), f"Switch {'off' if off else 'on'}{which}")
+
+
+def _selection(state: State) -> Html:
+    among = f"Among {count(len(state.words), 'selected word')}. "
+    return note(among, link((State.with_words, []), "Show all")) if state.words else Html()
+
+
+def _spread(state: State, length: int = 3) -> Html:
+    """The classes and the images that have most of the selected word."""
+    found, images, columns = state.vocabulary.occurrences, state.features.images, []
+    tables = {"Images by class": found.class_images, "Patches by image": found.by_image}
+    for title, matrix in tables.items():
+        row = matrix[[state.word]]
+        most = pd.Series(row.data, row.indices).nlargest(length)
+        if matrix is found.by_image:
+            names = [PurePath(images.title(i)).name for i in most.index]
+            classes = images.main_class[most.index]
+        else:
+            names, classes = images.classes[most.index], most.index
+        rest = f" ({length} of {row.nnz:,})" if row.nnz > length else ""
+        chart = bars(most.set_axis(names), map(class_colour, classes))
+        columns += [[note(title + rest), chart]] if row.nnz else []
+    return beside(*columns)
+
+
+@functools.lru_cache(maxsize=2)
+def _laid_out(vocabulary: Vocabulary, words: tuple[int, ...]) -> list[tuple[int, int]]:
+    """Words with their most typical patches, in the order in which they fill the grid.
+
+    The grid of descriptors is blurred, less each time, and every word moves to the cell that
+    now suits it (linear assignment sorting, after Barthel and others).
+    """
+    found, columns = vocabulary.occurrences, _MAP_SHAPE[1]
+    pairs = [(word, int(patch)) for word in words for patch in found.members(word)[:1]]
+    if not pairs:
+        return []
+    points = found.features.descriptors[np.array([patch for _, patch in pairs])]
+    points = points - points.mean(axis=0)
+    order, likeness = np.arange(len(pairs)), points @ points.T
+    cells = np.column_stack(np.divmod(order, columns))
+    gaps = ((cells[:, None] - cells) ** 2).sum(axis=2)
+    for radius in np.geomspace(4, 0.7, 20):
+        blur = np.exp(-gaps / (2 * radius**2))
+        suits = blur / blur.sum(axis=1, keepdims=True) @ likeness[order]
+        _, order = linear_sum_assignment(suits, maximize=True)
+    return [pairs[place] for place in order]

@@ -1,0 +1,84 @@
+"""What every live view is built from: HTML drawn by Python, gestures, and a still."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+from anywidget import AnyWidget
+from traitlets import Dict, Unicode
+
+from bowlab.plots.html import ROOT_CLASSES, SCRIPT, STYLE, Html, div, static, tag
+from bowlab.plots.page import plotly_script
+
+_STILL = "A still picture. Run the notebook to make it live."
+
+
+class Screen(AnyWidget):
+    """The widget. Only Python writes its state, so the browser has no copy to disagree with."""
+
+    _esm = SCRIPT + (Path(__file__).parent / "view.js").read_text(encoding="utf-8")
+    _css = STYLE
+    drawing = Dict().tag(sync=True)  # The HTML, and the id of the gesture that it answers.
+    classes = Unicode(f"{ROOT_CLASSES} live").tag(sync=True)
+    still = Unicode().tag(sync=True)  # The class of the stills whose place it takes.
+
+
+@functools.cache
+def _send_plotly() -> AnyWidget:
+    """Send the library once, as a widget of its own, which a reloaded page fetches again."""
+
+    class Plotly(AnyWidget):
+        _esm = f'{plotly_script()}\ndispatchEvent(new Event("bowlab-plotly"));export default {{}}'
+
+    return Plotly()
+
+
+class View:
+    """A subclass draws itself, and carries out gestures.
+
+    In JupyterLab, display the view. In another front end, display its `widget`.
+    """
+
+    def __init__(self) -> None:
+        self.widget = Screen()
+        self.widget.still = f"still-{self.widget.model_id}"
+        self.widget.on_msg(self._receive)
+        self._html, self._gesture = Html(), None
+
+    def draw(self) -> Html:
+        """The view as it stands."""
+        raise NotImplementedError
+
+    def still(self) -> Html:
+        """What a reader with no kernel sees."""
+        raise NotImplementedError
+
+    def act(self, action: str, values: list) -> None:
+        """Carry out a gesture, and `redraw`."""
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        """Bring the screen up to date."""
+        self._html = self.draw()
+        if self._gesture is None:  # A gesture sends its drawing with its answer.
+            self._send()
+
+    def _receive(self, widget: Screen, message: dict, files: list) -> None:
+        self._gesture, problem = message["id"], ""
+        try:
+            self.act(message["action"], [*message["values"], *files])
+        except Exception as error:  # Jupyter would only log it.
+            problem = div("error", f"{type(error).__name__}: {error}", role="alert")
+        finally:
+            self._send(problem)
+            self._gesture = None
+
+    def _send(self, problem: str = "") -> None:
+        html = str(tag("div", problem) + self._html)
+        self.widget.drawing = {"html": html, "answers": self._gesture or 0}
+        if "data-figure" in html:
+            _send_plotly()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        still = div(self.widget.still, static(div("still", _STILL), self.still()))
+        return {"text/html": str(still), "text/plain": f"<{type(self).__name__}>"}
