@@ -14,7 +14,7 @@ from bowlab.plots.colours import BLUE, ORANGE, YELLOW
 from bowlab.plots.html import Action, Html, beside, count, div, note, svg_uri, swatch, tag, wired
 from bowlab.plots.mosaic import Mosaic, Printable, word_row, word_title
 from bowlab.plots.patches import ALBUM, UnavailableError, encoded, picture_of
-from bowlab.plots.scene import Scene, image_size
+from bowlab.plots.scene import Scene
 from bowlab.runtime.checks import check_range
 from bowlab.vocabulary.ranking import vocabulary_of
 from bowlab.vocabulary.vocabulary import Vocabulary
@@ -273,7 +273,7 @@ def _map_layer(scene: Features, colours: np.ndarray) -> np.ndarray:
 
 def _on_layer(scene: Features, side: int) -> tuple[list[int], np.ndarray, np.ndarray]:
     """The size of a layer whose longer side is `side`, and the patches' centres and radii on it."""
-    size = image_size(scene)
+    size = scene.sizes()[0]
     zoom = side / size.max()
     pixels = np.maximum(np.rint(zoom * size), 1).astype(int).tolist()
     return pixels, (scene.positions + 0.5) * zoom - 0.5, scene.scales * zoom

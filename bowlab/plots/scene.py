@@ -38,12 +38,6 @@ class Scene:
         return _words(self, vocabulary, nearest and self.image is not None)
 
 
-def image_size(scene: Features) -> np.ndarray:
-    """The width and height of a one-image `scene`."""
-    sizes = scene.image_sizes
-    return np.array(scene.images.read(0).full_size if sizes is None else sizes[0])
-
-
 @functools.lru_cache(maxsize=8)
 def _training_scene(kept: Features, image: int) -> Scene:
     """A vocabulary may keep only a sample of an image's patches, so it is described again."""

@@ -15,7 +15,7 @@ import pandas as pd
 
 from bowlab.features.features import Features
 from bowlab.plots.judgement import Judgement
-from bowlab.plots.scene import Scene, image_size
+from bowlab.plots.scene import Scene
 from bowlab.runtime.checks import check_choice, check_count, check_range
 from bowlab.vocabulary.ranking import NEED_CLASSES, RANKINGS, rank, ranking_title
 from bowlab.vocabulary.vocabulary import Vocabulary
@@ -277,7 +277,7 @@ class State:
     def click_picture(self, opened: bool, x: float, y: float) -> "State":
         """`opened` tells which of the two pictures; x and y are shares of its width and height."""
         scene = self.picture(opened)
-        return self.pointing(scene, image_size(scene.features) * (x, y) - 0.5)
+        return self.pointing(scene, scene.features.sizes()[0] * (x, y) - 0.5)
 
     @gesture
     def step_in_picture(self, opened: bool, dx: int, dy: int) -> "State":
@@ -293,7 +293,7 @@ class State:
     @gesture
     def drag_box(self, opened: bool, *shares: float) -> "State":
         scene = self.picture(opened)
-        corners = np.sort(np.reshape(shares, (2, 2)), axis=0) * image_size(scene.features) - 0.5
+        corners = np.sort(np.reshape(shares, (2, 2)), axis=0) * scene.features.sizes()[0] - 0.5
         state = self.pointing(scene, corners.mean(axis=0))
         return replace(state, box=tuple(corners.flat), tab="Search")
 

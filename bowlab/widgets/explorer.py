@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from IPython import get_ipython
-from sklearn.base import clone
 from traitlets import Bunch, HasTraits, TraitType
 
 from bowlab.classify.metrics import confusion
@@ -181,14 +180,11 @@ class Explorer(HasTraits, View):
         state, model = self.state, questions.judged(self.state, "Refitting").model
         if state.vocabulary is state.fitted:
             return model
-        training = state.features if model.extractor_ is None else model.training_images_
-        again = clone(model).set_params(
-            words=state.vocabulary, extractor=model.extractor_, pyramid=model.pyramid_
-        )
+        again = model.with_vocabulary(state.vocabulary)
         words = state.vocabulary.occurrences.words
         was_off = np.isin(state.fitted.occurrences.words, model.words_off_)
         off = np.flatnonzero(2 * np.bincount(words, was_off) > np.bincount(words))
-        return again.fit(training).without(off) if len(off) else again.fit(training)
+        return again.without(off) if len(off) else again
 
     def figure(self, what: str | None = None) -> "Plot":
         """A figure of the open tab; or of a named tab, "word", "image", "curve" or "confusion"."""

@@ -17,7 +17,6 @@ from bowlab.plots.html import Html, as_html, count, div, menu, note, tag, wired
 from bowlab.plots.mosaic import Mosaic, Row, tiles_of
 from bowlab.plots.page import Page
 from bowlab.plots.pictures import Annotated
-from bowlab.plots.scene import image_size
 from bowlab.runtime.checks import check_choice, check_range
 from bowlab.runtime.files import PathLike
 from bowlab.widgets.view import View
@@ -68,7 +67,7 @@ class Control(HasTraits):
         """The control, as it is with choice number `index`."""
         label, action = name.replace("_", " "), (Live.choose, name)
         if isinstance(self.source, Features):
-            places = 100 * (self.source.positions + 0.5) / image_size(self.source)
+            places = 100 * (self.source.positions + 0.5) / self.source.sizes()[0]
             spots = tuple(
                 tag(
                     "button",
