@@ -110,6 +110,9 @@ class Extractor(BaseEstimator, Saveable, ABC):
         method = self._method_fingerprint()
         job = functools.partial(self._extract_batch, method=method)
         batches = [images.paths[block] for block in blocks(len(images), 16 if self.heavy else 2)]
+        # Once glibc has freed a block this large, it stops handing each image's working memory
+        # back to the system, and faulting it in again under a lock that all threads share.
+        np.empty(30 * 2**20, np.uint8)
         with _serial_opencv:
             whole = _gather(map_jobs(job, batches, "Extracting", heavy=self.heavy), self.packed)
         if empty := [image for image, count in enumerate(whole.counts) if not count]:

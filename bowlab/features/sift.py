@@ -72,29 +72,25 @@ def dominant_angles(octaves: list[np.ndarray], keypoints: np.ndarray) -> np.ndar
 
 def _patches(octaves: list[np.ndarray], keypoints: np.ndarray) -> np.ndarray:
     """Each keypoint's samples, with a rim of one more for taking differences."""
-    steps = np.rint(STEPS * np.log2(keypoints[:, 2] / BASE_SCALE)).astype(int)
-    octave_of = np.clip(steps // STEPS, 0, len(octaves) - 1)
-    levels = np.clip(steps - STEPS * octave_of + MARGIN, 0, STEPS + 2 * MARGIN - 1)
     patches = np.empty((len(keypoints), SAMPLES + 2, SAMPLES + 2), np.float32)
     for octave, stack in enumerate(octaves):
-        _cut(stack, 0.5**octave, keypoints, levels, np.flatnonzero(octave_of == octave), patches)
+        _cut(stack, octave, len(octaves) - 1, keypoints, patches)
     return patches
 
 
 @compiled
 def _cut(
-    stack: np.ndarray,
-    shrink: float,
-    keypoints: np.ndarray,
-    levels: np.ndarray,
-    chosen: np.ndarray,
-    patches: np.ndarray,
+    stack: np.ndarray, octave: int, last_octave: int, keypoints: np.ndarray, patches: np.ndarray
 ) -> None:
-    """Sample patches bilinearly. Beyond the border, the border's pixels repeat."""
+    """Sample one octave's patches bilinearly. Beyond the border, the border's pixels repeat."""
+    shrink = 0.5**octave
     height, width = stack.shape[1:]
     middle = (patches.shape[1] - 1) / 2
-    for k in chosen:
-        image = stack[levels[k]]
+    for k in range(len(keypoints)):
+        steps = round(STEPS * np.log2(keypoints[k, 2] / BASE_SCALE))
+        if min(max(steps // STEPS, 0), last_octave) != octave:
+            continue
+        image = stack[min(max(steps - STEPS * octave + MARGIN, 0), len(stack) - 1)]
         step = keypoints[k, 2] * shrink * _SPACING
         cos, sin = step * np.cos(keypoints[k, 3]), step * np.sin(keypoints[k, 3])
         for i in range(patches.shape[1]):

@@ -1,17 +1,21 @@
 """A disk cache keyed by content: the inputs, and the code that works on them.
 
-Each result is one .npz file, written in place. Its checksums tell a reader if it is unfinished or
-damaged, so kernels share a cache with no locks, and a kill leaves no stray file. A file's time is
-that of its last use.
+Each result is one file, written in place: a checksum, a line of JSON that lists the arrays, and
+their bytes. The checksum tells a reader if it is unfinished or damaged, so kernels share a cache
+with no locks, and a kill leaves no stray file. A file's time is that of its last use. NumPy's .npz
+would do as well, but holds the GIL several times as long.
 """
 
 import errno
 import functools
 import io
+import json
+import math
 import os
 import tempfile
 import threading
 import warnings
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,7 +24,7 @@ from typing import IO, NamedTuple
 import joblib
 import numpy as np
 
-from bowlab.runtime.files import DAMAGE, cache_folder
+from bowlab.runtime.files import cache_folder
 from bowlab.runtime.loaded import code_fingerprint as code_fingerprint
 
 Arrays = dict[str, np.ndarray]
@@ -54,9 +58,8 @@ def read_cached(key: str) -> Arrays:
     """The arrays stored under `key`; none if the entry is absent or damaged."""
     path = _path_of(key)
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(path.read_bytes())) as stored:
-            arrays = dict(stored)
-    except DAMAGE:
+        arrays = _decode(path.read_bytes())
+    except (OSError, ValueError):
         return {}
     with suppress(OSError):  # A read-only cache is still of use.
         os.utime(path)
@@ -65,12 +68,11 @@ def read_cached(key: str) -> Arrays:
 
 def write_cached(key: str, arrays: Arrays) -> None:
     """Store arrays under `key`. A failure costs only time, so it is a warning."""
-    path, content = _path_of(key), io.BytesIO()
+    path, content = _path_of(key), _encode(arrays)
     try:
-        np.savez(content, allow_pickle=False, **arrays)
-        if _make_room(path.parent, content.tell()):
+        if _make_room(path.parent, len(content)):
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content.getbuffer())
+            path.write_bytes(content)
     except OSError as error:
         _delete(path)
         warnings.warn(
@@ -141,7 +143,27 @@ def _results() -> Path:
 
 
 def _path_of(key: str) -> Path:
-    return _results() / f"{key.replace('/', '-')}.npz"
+    return _results() / f"{key.replace('/', '-')}.arrays"
+
+
+def _encode(arrays: Arrays) -> bytes:
+    arrays = {name: np.asarray(array) for name, array in arrays.items()}
+    if any(array.dtype.kind in "OVT" for array in arrays.values()):
+        raise TypeError("Only arrays of numbers or of fixed-width text can be cached.")
+    layout = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
+    body = b"".join([f"{json.dumps(layout)}\n".encode(), *map(np.ndarray.tobytes, arrays.values())])
+    return zlib.crc32(body).to_bytes(4) + body
+
+
+def _decode(content: bytes) -> Arrays:
+    stream = io.BytesIO(content)
+    if stream.read(4) != zlib.crc32(memoryview(content)[4:]).to_bytes(4):
+        raise ValueError("The entry is unfinished or damaged.")
+    arrays = {}
+    for name, dtype, shape in json.loads(stream.readline()):
+        values = stream.read(math.prod(shape) * np.dtype(dtype).itemsize)
+        arrays[name] = np.frombuffer(values, dtype).reshape(shape).copy()
+    return arrays
 
 
 def _limit() -> float:
@@ -170,12 +192,12 @@ def _make_room(folder: Path, size: int) -> bool:
 
 
 def _entries(folder: Path | str) -> Iterator[_Entry]:
-    """The results under a folder, with the partial files of 0.1.0, and nothing else."""
+    """The results under a folder, with the .npz and .partial files of 0.1.0, and nothing else."""
     with suppress(OSError), os.scandir(folder) as files:
         for file in files:
             if file.is_dir(follow_symlinks=False):
                 yield from _entries(file.path)
-            elif file.name.endswith((".npz", ".partial")):
+            elif file.name.endswith((".arrays", ".npz", ".partial")):
                 with suppress(FileNotFoundError):  # Another kernel has just dropped it.
                     about = file.stat()
                     yield _Entry(about.st_mtime, about.st_size, file.path)

@@ -5,22 +5,26 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis.extra import numpy as arrays
 
 import bowlab
 from bowlab import HessianLaplace, Vocabulary, cache_size, clear_cache, load
-from bowlab.runtime.cache import cached, read_cached
+from bowlab.runtime.cache import cached, read_cached, write_cached
 from bowlab.runtime.files import PACKAGE, atomic_write
 from tests.helpers import python
 
 KILLED_IN_MID_WRITE = """
-import os, numpy as np, bowlab
+import os, pathlib, numpy as np, bowlab
 from bowlab.runtime.cache import cached
-def die(file, **arrays):
-    file.write(b"PK half"); file.flush(); os.kill(os.getpid(), 9)
-np.savez = die
+def die(file, content=b"PK half", **arrays):
+    file.write(content[:-3]); file.flush(); os.kill(os.getpid(), 9)
+np.savez = np.savez_compressed = die
+pathlib.Path.write_bytes = lambda path, content: die(path.open("wb"), content)
 """
 
 
@@ -52,14 +56,14 @@ def test_the_least_recently_used_results_make_room(empty_cache, monkeypatch):
     monkeypatch.setenv("BOWLAB_CACHE_GB", "0.001")
     for number in range(60):
         cached(str(number), lambda: {"value": np.zeros(50_000, np.uint8)})
-        os.utime(next(empty_cache.rglob(f"{number}.npz")), (number, number))
+        os.utime(next(empty_cache.rglob(f"{number}.arrays")), (number, number))
         assert read_cached("0")
         assert cache_size() <= 1e6
-    kept = sorted(int(file.stem) for file in empty_cache.rglob("*.npz"))
+    kept = sorted(int(file.stem) for file in empty_cache.rglob("*.arrays"))
     assert kept == [0, *range(61 - len(kept), 60)]
     assert len(kept) > 15
     assert len(cached("huge", lambda: {"value": np.zeros(10**6)})["value"]) == 10**6
-    assert len(list(empty_cache.rglob("*.npz"))) == len(kept)
+    assert len(list(empty_cache.rglob("*.arrays"))) == len(kept)
     monkeypatch.setenv("BOWLAB_CACHE_GB", "5GB")
     with pytest.raises(ValueError, match="number of gigabytes"):
         answer(1)
@@ -72,11 +76,27 @@ def test_dense_sift_is_stored_only_where_decoding_is_slow(toys, empty_cache):
     assert cache_size() > 0
 
 
-def test_a_damaged_entry_is_computed_again(empty_cache):
+@given(
+    arrays.arrays(
+        arrays.scalar_dtypes() | arrays.unicode_string_dtypes(),
+        arrays.array_shapes(min_dims=0, min_side=0),
+    )
+)
+def test_any_array_comes_back_as_it_went(array):
+    write_cached("any", {"first": array.T, "second": np.arange(3)})
+    found = read_cached("any")
+    np.testing.assert_array_equal(found["first"], array.T, strict=True)
+    assert found["second"].tolist() == [0, 1, 2]
+
+
+def test_an_entry_damaged_anywhere_is_computed_again(empty_cache):
     answer(1)
-    (entry,) = empty_cache.rglob("*.npz")
-    entry.write_bytes(entry.read_bytes()[:-30])
-    assert answer(2) == 2
+    (entry,) = empty_cache.rglob("*.arrays")
+    whole = entry.read_bytes()
+    for at in range(len(whole)):
+        for content in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
+            entry.write_bytes(content)
+            assert answer(2) == 2
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
@@ -109,6 +129,7 @@ def test_a_full_disk_loses_neither_the_result_nor_the_old_file(empty_cache, tmp_
 
     Vocabulary([[1]]).save(path := tmp_path / "words.npz")
     monkeypatch.setattr(np, "savez", full)
+    monkeypatch.setattr(Path, "write_bytes", lambda path, _: full(path.open("wb", buffering=0)))
     with pytest.warns(UserWarning, match="No space.*BOWLAB_CACHE"):
         assert answer(5) == 5
     with pytest.raises(OSError, match="No space"):
@@ -169,4 +190,4 @@ def test_results_follow_the_code_that_was_loaded(empty_cache, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     scales = np.array([python(EDITED_UNDER_A_KERNEL).split() for _ in range(2)], float)
     np.testing.assert_allclose(scales / scales[0, 0], [[1, 2], [2, 4]], rtol=1e-5)
-    assert len(list(empty_cache.rglob("*.npz"))) == 3
+    assert len(list(empty_cache.rglob("*.arrays"))) == 3
