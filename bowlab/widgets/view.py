@@ -1,6 +1,7 @@
 """What every live view is built from: HTML drawn by Python, gestures, and a still."""
 
 import functools
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,7 @@ class View:
     """
 
     def __init__(self) -> None:
-        self.widget = Screen()
-        self.widget.still = f"still-{self.widget.model_id}"
+        self.widget = Screen(still=f"still-{uuid.uuid4().hex}", drawing={"html": "", "answers": 0})
         self.widget.on_msg(self._receive)
         self._html, self._gesture = Html(), None
 
