@@ -106,7 +106,8 @@ def check_kernel_size(n_rows: int, n_columns: int) -> None:
 
 def _for_products(A: Histograms, B: Histograms | None) -> list[Histograms]:
     check_kernel_size(np.shape(A)[0], np.shape(A if B is None else B)[0])
-    return [X.toarray() if sparse.issparse(X) and _is_dense(X) else X for X in (A, B)]
+    both: list[Histograms] = [A, B]
+    return [X.toarray() if sparse.issparse(X) and _is_dense(X) else X for X in both]
 
 
 def _checked(A: Histograms, B: Histograms | None) -> tuple[sparse.csr_array, sparse.csr_array]:

@@ -70,7 +70,7 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
         self.check(read_labels(y, rows.shape[0]))
         fitted, pairwise, labels = self._tuned(rows, y, groups)
         fitted._train(rows, pairwise, labels)
-        vars(self).update(vars(fitted))
+        self.__dict__.update(vars(fitted))
         return self
 
     def _tuned(

@@ -43,8 +43,9 @@ class KernelRidge(KernelMachine):
     Attributes
     ----------
     C_, sigma_ : the settings chosen
-    error_ : float
-        Their error. It is biased wherever the vocabulary has seen these images.
+    agreement_ : float
+        The correlation of the held-out scores with the classes. It is biased wherever the
+        vocabulary has seen these images, so it serves only to choose.
 
     Examples
     --------
@@ -59,10 +60,10 @@ class KernelRidge(KernelMachine):
         self.kernel = kernel
         self.C = C
 
-    def error(self, histograms: Histograms, y: np.ndarray, groups: np.ndarray) -> float:
-        """The `error_` that fitting would find, on up to a thousand rows, with no training."""
+    def agreement(self, histograms: Histograms, y: np.ndarray, groups: np.ndarray) -> float:
+        """The `agreement_` that fitting would find, on up to a thousand rows, with no training."""
         rows = np.random.default_rng(0).permutation(len(y))[:_MOST_COMPARED_ON]
-        return self._tuned(histograms[rows], y.take(rows), groups[rows])[0].error_
+        return self._tuned(histograms[rows], y.take(rows), groups[rows])[0].agreement_
 
     def contest(self, own: int, rivals: np.ndarray) -> np.ndarray:
         mix = np.zeros(len(self.classes_))
@@ -83,14 +84,18 @@ class KernelRidge(KernelMachine):
         rows = np.sort(np.random.default_rng(0).permutation(len(y))[:_MOST_TUNED_ON])
         targets = self._indicators(y)[rows]
         counted = y[rows] != 0 if self.multilabel_ else True
-        Cs, self.error_ = np.atleast_1d(self.C), np.inf
+        Cs, least = np.atleast_1d(self.C), np.inf
         for sigma in self._widths(pairwise):
             K = gram(self.kernel, pairwise[np.ix_(rows, rows)], sigma)
             held_out = held_out_errors(K, targets, groups[rows], _unit(K) / Cs)
             for C, errors in zip(Cs, held_out, strict=True):
-                if (error := float(np.mean((errors * counted) ** 2))) < self.error_:
-                    self.error_, outputs = error, targets - errors
+                if (error := float(np.mean((errors * counted) ** 2))) < least:
+                    least, outputs = error, targets - errors
                     self.sigma_, self.C_ = np.array([sigma]), np.array([C], float)
+        # Unlike the error, a correlation does not count it against a kernel that its scores shrink.
+        leads = outputs - outputs.mean(axis=0 if self.multilabel_ else 1, keepdims=True)
+        scale = np.sqrt(np.mean(leads**2)) * targets.std()
+        self.agreement_ = float(np.mean(leads * targets) / (scale or 1))
         self.intercepts_ = np.zeros(len(self.classes_))
         if self.multilabel_:
             self.intercepts_ -= [_cut_off(*pair) for pair in zip(y[rows].T, outputs.T, strict=True)]

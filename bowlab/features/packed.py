@@ -35,7 +35,7 @@ class PackedDescriptors(Saveable):
 
     def __getitem__(self, index: Any) -> np.ndarray:
         rows, *rest = index if isinstance(index, tuple) else (index,)
-        columns = rest[0] if rest else slice(None)
+        columns: Any = rest[0] if rest else slice(None)
         paired = np.ndim(rows) > 0 and np.ndim(columns) > 0
         if paired or len(rest) > 1 or rows is None or columns is None or np.ndim(rows) > 1:
             raise IndexError(
@@ -62,7 +62,7 @@ def rows_of(descriptors: Descriptors, rows: slice | np.ndarray) -> Descriptors:
         return descriptors[rows]
     if descriptors._rows is None and isinstance(rows, slice):
         return PackedDescriptors(descriptors._store[rows])
-    if np.asarray(rows).dtype == bool:
+    if isinstance(rows, np.ndarray) and rows.dtype == bool:
         rows = np.flatnonzero(rows)
     subset = PackedDescriptors(descriptors._store)
     subset._rows = np.array(rows) if descriptors._rows is None else descriptors._rows[rows]

@@ -144,7 +144,7 @@ class BagOfWordsTransformer(TransformerMixin, _BagOfWords):
         data, pyramid = as_data(X, y), check_pyramid(self.pyramid)
         with sharing():
             fitted, _ = self._with_words(data, self._choose_extractor(data))
-        vars(self).update(vars(fitted), pyramid_=pyramid)
+        self.__dict__.update(vars(fitted), pyramid_=pyramid)
         return self
 
     def fit_transform(self, X: Images, y: ArrayLike | None = None) -> sparse.csr_array:
@@ -235,7 +235,7 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
         own = fitted.training_images_
         fitted.classifier_ = machine.fit(fitted.histograms_, own.labels, own.units())
         fitted.classes_ = own.classes
-        vars(self).update(vars(fitted), words_off_=[])
+        self.__dict__.update(vars(fitted), words_off_=[])
         return self
 
     def _best_recipe(self, data: Data) -> Self:
@@ -248,14 +248,13 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
         candidates = self._candidates(data, self._choose_extractor(data), pyramids)
         if len(candidates) == 1:
             return candidates[0]
-        errors = [each._held_out_error() for each in candidates]
-        if self.words is None and np.argmin(errors) < len(pyramids) - 1:
-            with warnings.catch_warnings(action="ignore"):  # Smooth pictures have no keypoints.
-                turning = extracted(recipes.turning_extractor(), images_of(data))
-            if len(turning):
-                candidates += self._candidates(turning, turning.extractor, [1])
-                errors.append(candidates[-1]._held_out_error())
-        return candidates[np.argmin(errors)]
+        best = max(candidates, key=BagOfWordsClassifier._agreement)
+        if self.words is not None or best.pyramid_ > 1:
+            return best
+        with warnings.catch_warnings(action="ignore"):  # Smooth pictures have no keypoints.
+            turning = extracted(recipes.turning_extractor(), images_of(data))
+        rivals = self._candidates(turning, turning.extractor, [1]) if len(turning) else []
+        return max([best, *rivals], key=BagOfWordsClassifier._agreement)
 
     def _candidates(self, data: Data, extractor: Any, pyramids: Sequence[int]) -> list[Self]:
         fitted, features = self._with_words(data, extractor)
@@ -266,9 +265,9 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
             each.histograms_ = each._histograms(features)
         return candidates
 
-    def _held_out_error(self) -> float:
+    def _agreement(self) -> float:
         images = self.training_images_
-        return KernelRidge(self.kernel).error(self.histograms_, images.labels, images.units())
+        return KernelRidge(self.kernel).agreement(self.histograms_, images.labels, images.units())
 
     def without(self, words: Iterable[int], *, instead: bool = False) -> Self:
         """A copy that is trained again, with the same C, as if these words did not occur.

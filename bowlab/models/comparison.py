@@ -117,7 +117,7 @@ class Comparison(pd.DataFrame):
         if [rows.index[0] for rows in ours] == [rows.index[0] for rows in theirs]:
             return Estimate(0, 0, 0, "the same trials")
 
-        def lead(column: str) -> np.ndarray:
+        def lead(column: str) -> Any:
             means = [
                 np.mean([rows[column].tolist() for rows in side], axis=0) if side else 0
                 for side in (ours, theirs)

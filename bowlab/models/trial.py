@@ -13,7 +13,8 @@ from bowlab.classify.machine import KernelMachine
 from bowlab.features.features import Features
 from bowlab.models.bag_of_words import BagOfWordsClassifier, BagOfWordsTransformer
 from bowlab.models.inputs import Data, images_of
-from bowlab.runtime.cache import Arrays, cached, code_fingerprint, fingerprint
+from bowlab.runtime.cache import Arrays, cached, fingerprint
+from bowlab.runtime.loaded import code_fingerprint
 from bowlab.runtime.sharing import is_repeatable, parts, settings
 
 _IMAGE_MODELS = BagOfWordsClassifier, BagOfWordsTransformer
@@ -30,7 +31,7 @@ class Split(NamedTuple):
 def content_key(data: Data) -> str:
     """A digest of all that a model could learn from some data."""
     images = images_of(data)
-    content = [images.known, images.classes, np.asarray(images.labels), images.groups]
+    content: list = [images.known, images.classes, np.asarray(images.labels), images.groups]
     if isinstance(data, Features):
         frames = [data.image_index, data.positions, data.scales, data.angles]
         content += [data.descriptors, *frames, settings(data.extractor)]

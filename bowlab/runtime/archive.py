@@ -37,9 +37,10 @@ class Saveable:
         writer = _Writer(target.parent)
         whole = writer.encode(self)["object"]
         text = json.dumps({"objects": writer.objects, "whole": whole})
-        entries = {"format": FORMAT_VERSION, "description": np.frombuffer(text.encode(), np.uint8)}
+        description = np.frombuffer(text.encode(), np.uint8)
+        entries = {"format": FORMAT_VERSION, "description": description} | writer.arrays
         with atomic_write(target) as file:
-            np.savez(file, allow_pickle=False, **entries, **writer.arrays)
+            np.savez(file, allow_pickle=False, **entries)
 
     def _saved(self, attribute: str) -> Any:
         return getattr(self, attribute)

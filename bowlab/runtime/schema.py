@@ -42,7 +42,7 @@ KINDS = {
     ),
     "dense-sift": Kind("DenseSIFT", _named("size step root resize"), {}),
     "dog-sift": Kind("DoGSIFT", _named("max_keypoints root"), {}),
-    "dinov2": Kind("DINOv2", _named("model size"), {}),
+    "dinov2": Kind("DINOv2", _named("model size layer revision"), {}),
     "vocabulary": Kind(
         "Vocabulary",
         _named("centres word_of_centre features assignments"),
@@ -76,7 +76,7 @@ KINDS = {
         _fitted("vocabulary bases n_clusters"),
     ),
     "bottleneck": Kind("BottleneckWords", _named("n_words words smoothing"), _fitted("vocabulary")),
-    "ridge": Kind("KernelRidge", _named("kernel C"), _MACHINE | _fitted("error")),
+    "ridge": Kind("KernelRidge", _named("kernel C"), _MACHINE | _fitted("agreement")),
     "svm": Kind("KernelSVM", _named("kernel C folds random_state"), _MACHINE),
     "transformer": Kind(
         "BagOfWordsTransformer", _named("extractor words pyramid"), _fitted(_MODEL)

@@ -39,7 +39,7 @@ def shared(source: object, step: Hashable, compute: Callable[[], Result]) -> Res
     return done[step]
 
 
-def settings(value: Any) -> Hashable:
+def settings(value: Any) -> Any:
     """A value or an estimator, in a form that is equal wherever the settings mean the same.
 
     >>> settings([16, 32.0]) == settings(np.array([16, 32])) != settings([16, 33])

@@ -17,7 +17,7 @@ def renumber(labels: np.ndarray) -> np.ndarray:
 
 def membership(labels: np.ndarray, n_clusters: int, dtype: type = np.int32) -> sparse.csc_array:
     """(clusters, items) ones. Multiplying by it sums the rows of each cluster."""
-    entries = np.ones(len(labels), dtype), labels, np.arange(len(labels) + 1)
+    entries: tuple = np.ones(len(labels), dtype), labels, np.arange(len(labels) + 1)
     return sparse.csc_array(entries, shape=(n_clusters, len(labels)))
 
 

@@ -8,8 +8,9 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from bowlab.features.features import Features
-from bowlab.runtime.cache import cached, code_fingerprint, fingerprint
+from bowlab.runtime.cache import cached, fingerprint
 from bowlab.runtime.checks import check_range
+from bowlab.runtime.loaded import code_fingerprint
 from bowlab.runtime.parallel import compiled, map_blocks
 from bowlab.vocabulary.clusters import count_pairs, membership
 from bowlab.vocabulary.peak import find_peak
@@ -142,7 +143,7 @@ def _nearest_members(
 ) -> np.ndarray:
     nearest = np.empty(len(points), np.int32)
     for i, word in enumerate(words):
-        least = np.inf
+        least = np.float32(np.inf)
         for member in members[starts[word] : starts[word + 1]]:
             gap = np.float32(0)
             for j in range(points.shape[1]):

@@ -13,8 +13,10 @@ from bowlab.vocabulary.clusters import count_pairs
 from bowlab.vocabulary.precision import equation_4, node_counts
 from bowlab.vocabulary.tree import WordTree
 
-_SINGLETON_END = 0.95  # Cuts that keep this share of the distinct descriptors have hardly begun.
 NOTABLE_RISE = 0.01  # A peak must stand this share of its height above the singleton end.
+# A peak below this share of the threshold that best knows the classes comes from near copies of
+# patches, such as borders, and leaves the rest of the words unmerged.
+_TOO_EARLY = 0.5
 _SHUFFLES = 60
 _BEYOND_LUCK = 4.0  # Standard deviations; it allows for having picked the best of many cuts.
 
@@ -33,13 +35,12 @@ def find_peak(tree: WordTree, search_range: tuple[float, float] | None) -> tuple
     features = tree.features
     counts = node_counts(tree, features.class_index, features.image_index)
     precision = equation_4(counts, tree.total)
-    words = tree.total(np.ones(len(tree.start)))
     alone, shuffled, recurrence = chance_precision(tree)
     highest, above_chance = peak_of(precision), peak_of(precision - shuffled)
     has_risen = not allowed[0] or precision[highest] >= (1 + NOTABLE_RISE) * alone
     if not _knows_classes(tree, starts[above_chance]):
         best, kind = peak_of(recurrence), "none"
-    elif has_risen and words[highest] < _SINGLETON_END * words[0]:
+    elif has_risen and starts[highest] > _TOO_EARLY * starts[above_chance]:
         best, kind = highest, "global"
     else:
         best, kind = above_chance, "above chance"

@@ -29,7 +29,8 @@ Total = Callable[[np.ndarray], Any]  # Sums a term over the clusters of one cut,
 
 def equation_4(counts: Counts, total: Total) -> Any:
     """P = K/M Σj Σm s·n."""
-    products, M = np.int64(0), 0
+    products: Any = 0
+    M = 0
     for s, n in counts:
         products = products + s * n
         M += 1

@@ -59,7 +59,7 @@ class Words(BaseEstimator, Saveable, ABC):
         step = settings(self) if is_repeatable(self) else object()
         with sharing():
             fitted = shared(features, step, lambda: self._fitted_copy(features))
-        vars(self).update(vars(fitted))
+        self.__dict__.update(vars(fitted))
         return self
 
     def _fitted_copy(self, features: Features) -> Self:

@@ -62,8 +62,8 @@ def test_tuning_is_not_fooled_by_near_copies_within_a_group():
     rng, person = np.random.default_rng(0), np.arange(120) // 4
     X = rng.dirichlet(np.ones(40), 30)[person] + rng.random((120, 40)) / 1000
     y = rng.integers(2, size=30)[person]
-    assert KernelRidge().fit(X, y).error_ < 0.01
-    assert KernelRidge().fit(X, y, groups=person).error_ > 0.2
+    assert KernelRidge().fit(X, y).agreement_ > 0.95
+    assert KernelRidge().fit(X, y, groups=person).agreement_ < 0.4
 
 
 @pytest.mark.parametrize("machine", [KernelRidge, KernelSVM])
