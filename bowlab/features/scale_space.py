@@ -17,7 +17,9 @@ def level_scale(level: float) -> float:
 
 
 # The blur that takes each level to the next, the first being made from the image itself.
-_BLURS = np.sqrt(np.diff([_CAMERA_BLUR**2, *(level_scale(n) ** 2 for n in range(_LEVELS))])).tolist()
+_BLURS = np.sqrt(
+    np.diff([_CAMERA_BLUR**2, *(level_scale(n) ** 2 for n in range(_LEVELS))])
+).tolist()
 
 
 def build_octaves(grey: np.ndarray) -> list[np.ndarray]:
