@@ -24,9 +24,9 @@ notebooks: .venv/has-bowlab
 	$(PYTHON) -m venv .venv
 
 .venv/has-bowlab: pyproject.toml | .venv
-	$(BIN)/pip install -e .
+	$(BIN)/pip install --prefer-binary -e .
 	touch $@
 
 .venv/has-%: pyproject.toml | .venv
-	$(BIN)/pip install -e '.[$*]'
+	$(BIN)/pip install --prefer-binary -e '.[$*]'
 	touch $@
