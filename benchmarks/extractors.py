@@ -1,6 +1,7 @@
 """Extractors beside VLFeat and OpenCV, and whole folders from cold."""
 
 import functools
+import os
 import tempfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_limits
 import bowlab
 from benchmarks.yardstick import empty_cache, isolated, seconds
 from bowlab.datasets.pixels import read_picture
+from bowlab.models.recipes import upright_extractor
 from tests import vlfeat
 
 
@@ -46,9 +48,10 @@ def extractors():
 
 
 def folders():
-    """`extract` on all cores, with an empty cache and then a full one."""
+    """`extract` on all cores, with an empty cache and then again. Dense SIFT is not cached."""
     voc = bowlab.load_voc2007("trainval")
-    jobs = [(e, voc[:n]) for e in (bowlab.HessianLaplace(), bowlab.DenseSIFT()) for n in (50, 5000)]
+    kinds = bowlab.HessianLaplace(), bowlab.DenseSIFT(), upright_extractor()
+    jobs = [(extractor, voc[:n]) for extractor in kinds for n in (50, 5000)]
     for extractor, images in [*jobs, (bowlab.DINOv2(), voc[:50])]:
         yield _folder_row(extractor, images, f"{len(images):,} VOC images")
     with tempfile.TemporaryDirectory() as folder:
@@ -59,6 +62,33 @@ def folders():
             "Peer": "Pillow decoding them, one core",
             "Peer's seconds": _each(lambda image: image.load(), Image.open, photos.paths),
         }
+
+
+def cores():
+    """`extract` from cold on one core and on two. Linux only, since it sets the affinity."""
+    caltech, voc = bowlab.load_caltech101(), bowlab.load_voc2007("train")[:1000]
+    jobs = [
+        (bowlab.HessianLaplace(), caltech),
+        (bowlab.DenseSIFT(), voc),
+        (upright_extractor(), voc),
+    ]
+    for extractor, images in jobs:
+        one, two = (isolated(_cold_on_cores, extractor, images, count)[0] for count in (1, 2))
+        yield {
+            "Job": f"`{extractor}`, {len(images):,} {images.name} images, on two cores",
+            "Seconds": two,
+            "On one core": one,
+            "Times as fast": one / two,
+        }
+
+
+def _cold_on_cores(extractor, images, count):
+    def cold():
+        with empty_cache():
+            extractor.extract(images)
+
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
+    return seconds(cold, repeats=3)
 
 
 def _folder_row(extractor, images, about):

@@ -14,6 +14,7 @@ CALTECH101 = Archive(
     sha256="331234750fc7f77520e50d9565e8b6907b03565e30320da1401130db08c61f91",
     last="101_ObjectCategories",
     inner_tar="caltech-101/101_ObjectCategories.tar.gz",
+    mirror="https://data.caltech.edu/api/records/mzrjq-6wc02/files/caltech-101.zip/content",
 )
 # Nine problems with no class in two. F, G and H are for developing, and the rest for scoring.
 _PROBLEMS = {

@@ -123,7 +123,7 @@ class Extractor(BaseEstimator, Saveable, ABC):
             )
         descriptors = whole.columns["descriptors"]
         return Features(
-            images,
+            images.pinned(whole.digests),
             PackedDescriptors(descriptors) if self.packed else descriptors,
             image_index=np.repeat(np.arange(len(images), dtype=np.int32), whole.counts),
             positions=whole.columns["positions"],

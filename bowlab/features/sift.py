@@ -7,9 +7,10 @@ direction, as in VLFeat.
 """
 
 import numpy as np
+from scipy.ndimage import convolve1d
 
 from bowlab.features.scale_space import BASE_SCALE, MARGIN, STEPS
-from bowlab.features.votes import SAMPLES, patch_sums
+from bowlab.features.votes import SAMPLES, direction_votes, patch_sums
 from bowlab.runtime.parallel import compiled
 
 PATCH_RADIUS = 6.0  # In units of σ: two cells of 3σ.
@@ -20,6 +21,8 @@ _CELL_WEIGHTS = (
     * np.exp(-0.5 * (_OFFSETS / PATCH_RADIUS) ** 2)
 ).astype(np.float32)
 _ANGLE_BINS = 36
+_ANGLE_WINDOW = np.exp(-0.5 * (_OFFSETS / 1.5) ** 2)
+_ANGLE_SMOOTHING = np.polynomial.polynomial.polypow([1 / 3] * 3, 6)  # Six means of three bins.
 
 
 def sift_sums(octaves: list[np.ndarray], keypoints: np.ndarray) -> np.ndarray:
@@ -50,21 +53,9 @@ def normalise_sift(sums: np.ndarray, root: bool, cap: float = 0.2) -> np.ndarray
 
 def dominant_angles(octaves: list[np.ndarray], keypoints: np.ndarray) -> np.ndarray:
     """The strongest gradient direction around each upright keypoint."""
-    patches = _patches(octaves, keypoints)
-    dx = patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2]
-    dy = patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]
-    window = np.exp(-0.5 * (_OFFSETS / 1.5) ** 2)
-    strength = np.hypot(dx, dy) * np.outer(window, window)
-    turn = np.arctan2(dy, dx) * (_ANGLE_BINS / (2 * np.pi))
-    below, rows = np.floor(turn).astype(int), np.arange(len(keypoints))
-    votes: np.ndarray = np.zeros(len(keypoints) * _ANGLE_BINS)
-    for bins, share in ((below, 1 - (turn - below)), (below + 1, turn - below)):
-        bins = rows[:, None, None] * _ANGLE_BINS + bins % _ANGLE_BINS
-        votes += np.bincount(bins.ravel(), (strength * share).ravel(), len(votes))
-    votes = votes.reshape(-1, _ANGLE_BINS)
-    for _ in range(6):
-        votes = (np.roll(votes, 1, axis=1) + votes + np.roll(votes, -1, axis=1)) / 3
-    best = votes.argmax(axis=1)
+    votes = direction_votes(_patches(octaves, keypoints), _ANGLE_WINDOW, _ANGLE_BINS)
+    votes = convolve1d(votes, _ANGLE_SMOOTHING, axis=1, mode="wrap")
+    rows, best = np.arange(len(votes)), votes.argmax(axis=1)
     left, top, right = (votes[rows, (best + side) % _ANGLE_BINS] for side in (-1, 0, 1))
     shift = 0.5 * (right - left) / np.maximum(2 * top - left - right, 1e-12)
     return (best + shift) * (2 * np.pi / _ANGLE_BINS)

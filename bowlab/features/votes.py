@@ -41,6 +41,23 @@ def patch_sums(patches: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 @compiled
+def direction_votes(patches: np.ndarray, window: np.ndarray, n_bins: int) -> np.ndarray:
+    """Each patch's histogram of gradient directions, under a separable window."""
+    votes = np.zeros((len(patches), n_bins))
+    for k, patch in enumerate(patches):
+        for i in range(SAMPLES):
+            for j in range(SAMPLES):
+                dx = patch[i + 1, j + 2] - patch[i + 1, j]
+                dy = patch[i + 2, j + 1] - patch[i, j + 1]
+                strength = window[i] * window[j] * np.sqrt(dx * dx + dy * dy)
+                turn = _eighths(dx, dy) * n_bins / 8
+                below = int(turn)
+                votes[k, below % n_bins] += strength * (1 - (turn - below))
+                votes[k, (below + 1) % n_bins] += strength * (turn - below)
+    return votes
+
+
+@compiled
 def grid_sums(grey: np.ndarray, cell: int, spacing: int) -> np.ndarray:
     """(columns, rows × 8) sums of votes under a triangular window, at every `spacing`-th pixel."""
     height, width = grey.shape

@@ -145,8 +145,3 @@ def _run_job(job: Callable[[Item], Result], item: Item) -> Result:
     # A job's own jobs stay with it, beside their data.
     with joblib.parallel_config(backend="threading", n_jobs=1):
         return job(item)
-
-
-def limit_threads(library: str, count: int) -> AbstractContextManager:
-    """Hold "blas" or "openmp" to a number of threads."""
-    return ThreadpoolController().limit(limits=count, user_api=library)
