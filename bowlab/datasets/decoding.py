@@ -1,5 +1,7 @@
 """Image files as they are stored. Pillow reads most; it would clip or scramble the deep ones."""
 
+import itertools
+import math
 import struct
 from contextlib import suppress
 from pathlib import Path
@@ -31,7 +33,8 @@ def decode(file: BinaryIO) -> tuple[Stored, int]:
         with tifffile.TiffFile(file) as tiff:
             page = tiff.pages.first
             plain = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
-            if page.photometric in plain and page.dtype is not None and page.bitspersample >= 8:
+            is_real = page.dtype is not None and page.dtype.kind in "iuf"
+            if page.photometric in plain and is_real and page.bitspersample >= 8:
                 return _tiff_samples(tiff), page.tags.valueof(_ORIENTATION, 1)
     image = Image.open(file, formats=FORMATS)
     if image.format == "TIFF":
@@ -78,19 +81,36 @@ def _tiff_samples(tiff: tifffile.TiffFile) -> np.ndarray:
     if page.imagewidth * page.imagelength > 2 * (Image.MAX_IMAGE_PIXELS or np.inf):
         raise Image.DecompressionBombError
     has_alpha = any(page.extrasamples)  # An extra band of no stated meaning is marked 0.
-    n_bands = page.samplesperpixel - has_alpha
-    if page.ndim == 2 and 8 * page.imagewidth < min(page.imagelength, len(tiff.pages)):
-        n_bands = page.imagewidth  # An (h, w, bands) array that was saved as a page a row.
-    if n_bands not in (1, 3) and (n_bands, page.photometric) != (4, PHOTOMETRIC.RGB):
-        choice = "[[0, 1, 2]].transpose(1, 2, 0)" if page.axes[0] == "S" else "[..., [0, 1, 2]]"
-        raise ValueError(
-            f"it has {n_bands} bands. Choose three and pass them as an array, such as "
-            f"tifffile.imread(path){choice}."
-        )
-    planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # (separate, h, w, interleaved)
-    samples = np.concatenate(planes, axis=2)[..., : min(n_bands, 3) + has_alpha]
+    pages, n_bands = _band_pages(tiff)
+    # Each page is (separate bands, depth, h, w, interleaved bands).
+    planes = [each.asarray(squeeze=False, maxworkers=1)[:, 0] for each in pages]
+    samples = np.concatenate([*itertools.chain(*planes)], axis=2)[..., : n_bands + has_alpha]
     if _NO_DATA in page.tags and samples.dtype != np.uint8:
         samples = np.where(samples == page.nodata, np.float32("nan"), samples)
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         samples = 255 - as_bytes(samples[..., :n_bands])
     return samples
+
+
+def _band_pages(tiff: tifffile.TiffFile) -> tuple[list[tifffile.TiffPage], int]:
+    """The pages that make the first picture, and whether it has 1 band or 3."""
+    page = tiff.pages.first
+    pages, axes = [page], page.axes
+    n_bands = page.samplesperpixel - any(page.extrasamples)
+    if page.ndim == 2 and (tiff.is_imagej or tiff.is_ome) and "C" in tiff.series[0].axes:
+        stack = tiff.series[0]  # A microscope's channels, a page each.
+        axes, place = stack.axes.replace("C", "S"), stack.axes.index("C")
+        n_bands, stride = stack.shape[place], math.prod(stack.shape[place + 1 : -2])
+        pages = [stack[band * stride].aspage() for band in range(n_bands)]
+    elif page.ndim == 2 and 8 * page.imagewidth < min(page.imagelength, len(tiff.pages)):
+        axes, n_bands = "YXS", page.imagewidth  # An array that was saved as a page a row.
+        pages = []
+    if pages and (n_bands in (1, 3) or (n_bands, page.photometric) == (4, PHOTOMETRIC.RGB)):
+        return pages, min(n_bands, 3)
+    choices = {"Y": ":", "X": ":", "S": str([0, 1, min(2, n_bands - 1)])}
+    index = ", ".join(choices.get(axis, "0") for axis in axes)
+    bands_last = "" if axes.endswith("S") else ".transpose(1, 2, 0)"
+    raise ValueError(
+        f"it has {n_bands} bands. Choose three and pass them as an array, such as "
+        f"tifffile.imread(path)[{index}]{bands_last}."
+    )

@@ -6,15 +6,15 @@ import numpy as np
 _SAMPLE_SIDE = 640  # The range of a larger image is read from every few pixels.
 _HUGE = 1e30  # Beyond this a value marks missing data, as NaN does.
 _LEAST_SPAN = 63  # Stretching fewer whole numbers than this would turn rounding into contrast.
+_MANY_LEVELS = 16  # More than a drawing or a mask has.
 _NEARLY_OPAQUE = 250
 _NEARLY_WHITE = 204
 _ONE_COLOUR = 16  # Levels between the extremes.
 
 
-def steady_range(values: np.ndarray) -> tuple[float, float]:
-    """The least and greatest of uint8 or float32 pixels, specks such as hot pixels aside."""
-    smooth = cv2.medianBlur(values, 5)
-    return float(smooth.min()), float(smooth.max())
+def without_specks(values: np.ndarray) -> np.ndarray:
+    """uint8 or float32 pixels, with hot pixels and other specks smoothed away."""
+    return cv2.medianBlur(values, 5)
 
 
 def as_bytes(values: np.ndarray) -> np.ndarray:
@@ -41,8 +41,11 @@ def _range_to_show(values: np.ndarray) -> tuple[float, float]:
         return 0, 1
     middle = np.median(sample[known])
     centred = np.where(known, sample - middle, 0).astype(np.float32)
-    low, high = steady_range(centred)
-    if span := high - low:  # Fine detail reaches past the steady range; a hot pixel far past it.
+    levels = np.unique(without_specks(centred))
+    if len(levels) > _MANY_LEVELS:  # Either end may only mark saturation, or a blank margin.
+        levels = levels[1:-1]
+    low, high = levels[0], levels[-1]
+    if span := high - low:  # Detail reaches past these levels; a hot pixel or a mark far past.
         known &= (low - span <= centred) & (centred <= high + span)
     low, high = sample[known].min(), sample[known].max()
 

@@ -9,15 +9,15 @@ import math
 import cv2
 import numpy as np
 
-from bowlab.datasets.tones import steady_range
+from bowlab.datasets.tones import without_specks
 
 _LEAST_CONTRAST = 16  # Below this, the steps of rounding and compression would pass for blobs.
 
 
 def contrast(grey: np.ndarray) -> float:
     """From the darkest part of a uint8 image to the brightest; 255 if it is nearly flat."""
-    low, high = steady_range(grey)
-    return high - low if high - low >= _LEAST_CONTRAST else 255
+    span = float(np.ptp(without_specks(grey)))
+    return span if span >= _LEAST_CONTRAST else 255.0
 
 
 def noise(grey: np.ndarray) -> float:

@@ -181,6 +181,14 @@ TIFFS = {
     "NaN": (lambda p: holed(p / 9, np.nan), RGB),
     "infinity": (lambda p: holed(p / 9, -np.inf), RGB),
     "no data": (lambda p: holed(p / 9, -9999), RGB | {"extratags": [(42113, "s", 0, "-9999")]}),
+    "unmarked no data": (lambda p: holed(p / 9, -9999), RGB),
+    "a saturated strip": (lambda p: holed(twelve(p), 65535), RGB),
+    "an offset and a blank margin": (lambda p: holed(p.astype("u2") + 9000, 0), RGB),
+    "ImageJ's channels": (lambda p: planes(twelve(p)), {"imagej": True}),
+    "OME's channels, in depth": (
+        lambda p: np.stack([planes(p), ~planes(p)], axis=1),
+        GREY | {"ome": True, "metadata": {"axes": "CZYX"}},
+    ),
     "white is zero": (lambda p: ~p[..., 1], NEGATIVE),
     "white is zero, deep": (lambda p: ~twelve(p[..., 1]), NEGATIVE),
     "white is zero, float": (lambda p: 1 - p[..., 1] / 255, NEGATIVE),
@@ -227,11 +235,17 @@ def test_twelve_bit_colour_keeps_its_colours_and_its_levels(suffix, toys, tmp_pa
 
 @pytest.mark.parametrize(
     ("shape", "options"),
-    [((90, 120, 6), {"planarconfig": "contig"}), ((6, 90, 120), APART), ((90, 120, 6), {})],
+    [
+        ((90, 120, 6), {"planarconfig": "contig"}),
+        ((90, 120, 2), {"planarconfig": "contig"}),
+        ((6, 90, 120), APART),
+        ((90, 120, 6), {}),
+        ((5, 2, 90, 120), {"imagej": True, "metadata": {"axes": "ZCYX"}}),
+    ],
 )
 def test_many_bands_get_a_way_out_that_works(shape, options, tmp_path):
     tifffile.imwrite(path := tmp_path / "a.tif", np.zeros(shape, "u2"), **GREY | options)
-    with pytest.raises(ValueError, match=r"a\.tif.*6 bands") as refusal:
+    with pytest.raises(ValueError, match=r"a\.tif.*[26] bands") as refusal:
         read_picture(path)
     advice = str(refusal.value).split("such as ")[1].removesuffix(".")
     assert read_picture(eval(advice)).full_size == (120, 90)
