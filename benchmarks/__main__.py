@@ -11,32 +11,39 @@ from pathlib import Path
 import joblib
 import pandas as pd
 
-from benchmarks import algorithms, extractors, jobs, views
+from benchmarks import algorithms, defaults, extractors, jobs, notebooks, views
 from benchmarks.yardstick import measure_f
-from bowlab.plots.report import write_report
+from bowlab.cli.reproduce import markdown_table, write_section
 
 SECTIONS = {
+    "defaults": defaults.defaults,
+    "poses": defaults.poses,
+    "machines": defaults.machines,
+    "imbalance": defaults.imbalance,
+    "thresholds": defaults.thresholds,
+    "classifier": jobs.classifier,
+    "scale": jobs.scale,
+    "notebooks": notebooks.notebooks,
+    "start": views.start,
+    "gestures": views.gestures,
+    "page": views.page,
+    "interrupts": jobs.interrupts,
     "extractors": extractors.extractors,
     "folders": extractors.folders,
+    "cores": lambda: [*extractors.cores(), *algorithms.cores()],
     "rnn": algorithms.rnn,
     "growth": algorithms.growth,
-    "quantisation": algorithms.quantisation,
-    "kernels": algorithms.kernels,
     "vocabularies": algorithms.vocabularies,
     "aggregation": algorithms.aggregation,
-    "start": views.start,
-    "sliders": views.sliders,
-    "gestures": views.gestures,
-    "interrupts": jobs.interrupts,
-    "classifier": jobs.classifier,
-    "codebooks": jobs.codebooks,
-    "notebooks": jobs.notebooks,
+    "quantisation": algorithms.quantisation,
+    "kernels": algorithms.kernels,
 }
 
 
-def table(name):
-    """One section, with F measured just before it."""
-    f, rows = measure_f(), []
+def section(name):
+    """One table in Markdown, with F measured just before it if it holds times."""
+    is_timed = SECTIONS[name].__module__ != defaults.__name__
+    f, rows = measure_f() if is_timed else None, []
     for row in SECTIONS[name]():
         if "Seconds" in row:
             row["F"] = row["Seconds"] / f
@@ -44,13 +51,12 @@ def table(name):
             row["Times as fast"] = row["Peer's seconds"] / row["Seconds"]
         rows.append({column: _text(value) for column, value in row.items()})
         print(*rows[-1].values(), sep=" | ", flush=True)
-    frame = pd.DataFrame(rows, columns=[*max(rows, key=len)]).fillna("")
+    table = markdown_table(pd.DataFrame(rows, columns=[*max(rows, key=len)]).fillna(""))
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    frame.attrs["protocol"] = (
-        f"`python -m benchmarks {name}`; {model[1] if model else platform.machine()}, "
-        f"{joblib.cpu_count()} cores; F = {f:.2f} s"
+    machine = f"{model[1] if model else platform.machine()}, {joblib.cpu_count()} cores"
+    return f"{table}\n\n`python -m benchmarks {name}`" + (
+        f"; {machine}; F = {f:.2f} s" if f else ""
     )
-    return frame
 
 
 def _text(value):
@@ -66,5 +72,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"there is no section {unknown.pop()}")
-    tables = ((name, table(name)) for name in options.sections or SECTIONS)
-    print(write_report(tables, options.out / "performance.md"))
+    for name in options.sections or SECTIONS:
+        page = "defaults.md" if hasattr(defaults, name) else "performance.md"
+        write_section(options.out / page, name, section(name))

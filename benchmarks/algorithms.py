@@ -1,6 +1,7 @@
 """Clustering, quantisation, kernels and aggregation, beside their peers."""
 
 import functools
+import os
 
 import numpy as np
 from scipy import sparse
@@ -58,6 +59,20 @@ def quantisation():
             "Peer": "faiss IndexFlatL2",
             "Peer's seconds": seconds(theirs, 7),
         }
+
+
+def cores():
+    """Quantisation and K-means on one core and on two. Linux only, since it sets the affinity."""
+    features = bowlab.DenseSIFT().extract(bowlab.load_caltech101()).sample(500_000)
+    words = bowlab.KMeansWords(1000, max_iter=5)
+    vocabulary = bowlab.Vocabulary(words.fit(features).vocabulary_.centres)
+    jobs = {
+        "Quantising 500,000 descriptors to 1,000 words": vocabulary.quantise,
+        f"`{words}.fit` on them": bowlab.KMeansWords(1000, max_iter=5).fit,
+    }
+    for about, job in jobs.items():
+        one, two = (isolated(_on_cores, job, features, count)[0] for count in (1, 2))
+        yield {"Job": about, "Seconds": two, "On one core": one, "Times as fast": one / two}
 
 
 def kernels():
@@ -147,3 +162,8 @@ def _fit(words, features):
 def _aggregate(labelings, method):
     bowlab.aggregate(labelings[:2000], method)
     return seconds(lambda: bowlab.aggregate(labelings, method))
+
+
+def _on_cores(job, features, count):
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
+    return seconds(lambda: job(features), repeats=3)

@@ -1,22 +1,15 @@
 """Whole jobs, from the JPEGs to the answer."""
 
-import functools
 import tempfile
 
 import cv2
-import nbformat
 import numpy as np
-from nbclient import NotebookClient
 from sklearn.cluster import KMeans
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 import bowlab
 from benchmarks.yardstick import empty_cache, isolated, seconds, timed
-from bowlab.datasets.voc import load_voc_protocol
-from bowlab.experiments.study import Study
-from bowlab.experiments.vwa_trials import codebook_study
-from bowlab.runtime.files import CHECKOUT
 from tests.interrupts import interrupt_each_step
 
 _SIZES = (100, 400, 1600)
@@ -27,8 +20,8 @@ def classifier():
     train, test = bowlab.load_caltech101().split()
     jobs = {
         "`BagOfWordsClassifier()`": (_bowlab_recipe, None),
+        "With `CPMWords()`": (_bowlab_recipe, bowlab.CPMWords()),
         "With `RefinedWords()`": (_bowlab_recipe, bowlab.RefinedWords()),
-        "With `KMeansWords(1600)`": (_bowlab_recipe, bowlab.KMeansWords(1600)),
         f"OpenCV SIFT, scikit-learn KMeans and SVC, K from {_SIZES}": (_usual_recipe, _SIZES),
     }
     for name, job in jobs.items():
@@ -38,20 +31,17 @@ def classifier():
         yield {"Job": name, "Accuracy": score, "Seconds": time, "Peak GB": peak}
 
 
-def codebooks():
-    with empty_cache():
-        for state in ("with empty caches", "run again"):
-            (protocol, time), peak = isolated(timed, _codebook_table)
-            job = f"C1–C7 and their controls, {protocol}, {state}"
-            yield {"Job": job, "Seconds": time, "Peak GB": peak}
-
-
-def notebooks():
-    for path in sorted((CHECKOUT / "notebooks").glob("*.ipynb")):
-        client = NotebookClient(nbformat.read(path, 4))
-        with empty_cache(), tempfile.TemporaryDirectory() as folder:
-            time = seconds(functools.partial(client.execute, cwd=folder))
-        yield {"Notebook, on the real data with empty caches": path.stem, "Seconds": time}
+def scale():
+    """Each step of the default model, from cold, on few and many images and classes."""
+    caltech, voc = bowlab.load_caltech101("all"), bowlab.load_voc2007("trainval")
+    for about, images in (
+        ("50 Caltech images, 2 classes", bowlab.load_caltech101(["ewer", "lotus"]).split(25)[0]),
+        (f"{len(caltech):,} Caltech images, {len(caltech.classes)} classes", caltech),
+        ("5,000 VOC images, 20 classes", voc[:5000]),
+    ):
+        with empty_cache():
+            times, peak = isolated(_steps, images)
+        yield {"Training set": about, **times, "Peak GB": peak}
 
 
 def interrupts():
@@ -61,8 +51,20 @@ def interrupts():
         yield {"Step": step, "Seconds to stop": time, "Workers left": workers}
 
 
-def _codebook_table():
-    return codebook_study(Study(*map(bowlab.DenseSIFT().extract, load_voc_protocol()))).protocol
+def _steps(images):
+    bowlab.BagOfWordsClassifier().fit(bowlab.make_toy_objects(1))  # This loads the compiled code.
+    model, fitting = timed(bowlab.BagOfWordsClassifier().fit, images)
+    one, label = images[0], images.classes[0]
+    with tempfile.TemporaryDirectory() as folder:
+        steps = {
+            "predict one": lambda: model.predict(one),
+            "explain": lambda: bowlab.explain(model, one, label),
+            "without": lambda: model.without([0]),
+            "similar_images": lambda: bowlab.similar_images(model, one),
+            "word_map": lambda: bowlab.word_map(model, one)._repr_html_(),
+            "save and load": lambda: (model.save(f"{folder}/m"), bowlab.load(f"{folder}/m")),
+        }
+        return {"fit": fitting} | {name: seconds(step, 2) for name, step in steps.items()}
 
 
 def _bowlab_recipe(words, train, test):

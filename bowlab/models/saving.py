@@ -8,7 +8,7 @@ from typing import Any
 from bowlab.datasets.image_set import ImageSet, present_digest
 from bowlab.datasets.labels import LabelTable
 from bowlab.runtime.archive import read_archive
-from bowlab.runtime.files import PACKAGE, PathLike
+from bowlab.runtime.files import PACKAGE, PathLike, not_found
 
 
 def load(path: PathLike, images: PathLike | None = None) -> Any:
@@ -45,13 +45,14 @@ def load(path: PathLike, images: PathLike | None = None) -> Any:
         if each.multilabel:
             each.labels = LabelTable(each.labels)
     if images is not None:
-        _find_images(image_sets, Path(images).expanduser().absolute())
+        _find_images(image_sets, Path(images).expanduser())
     return whole
 
 
 def _find_images(image_sets: list[ImageSet], folder: Path) -> None:
     if not folder.is_dir():
-        raise FileNotFoundError(f"There is no folder {folder}.")
+        raise not_found("folder", folder)
+    folder = folder.absolute()
     by_content: dict[str | None, Path] = {}
 
     def find(old: Path, digest: str | None) -> Path | None:

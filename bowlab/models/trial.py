@@ -10,9 +10,11 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
 
 from bowlab.classify.machine import KernelMachine
+from bowlab.features.extractor import Extractor
 from bowlab.features.features import Features
 from bowlab.models.bag_of_words import BagOfWordsClassifier, BagOfWordsTransformer
 from bowlab.models.inputs import Data, images_of
+from bowlab.models.recipes import upright_extractor
 from bowlab.runtime.cache import Arrays, cached, fingerprint
 from bowlab.runtime.loaded import code_fingerprint
 from bowlab.runtime.sharing import is_repeatable, parts, settings
@@ -43,8 +45,11 @@ def run_trial(estimator: Any, split: Split) -> Arrays:
     if not is_repeatable(estimator):
         return _fit_and_test(estimator, split)
     code = code_fingerprint("datasets", "features", "classify", "vocabulary", "models")
+    # An extractor also depends on its libraries' versions, and perhaps on files of weights.
+    steps = [upright_extractor(), *parts(estimator)]
+    methods = [step._method_fingerprint() for step in steps if isinstance(step, Extractor)]
     # The repr of plain values is exact, and is the same wherever the values came from.
-    key = fingerprint(split.key, repr(settings(estimator)), code, sklearn.__version__)
+    key = fingerprint(split.key, repr(settings(estimator)), code, methods, sklearn.__version__)
     return cached(f"trials/{key}", lambda: _fit_and_test(estimator, split))
 
 

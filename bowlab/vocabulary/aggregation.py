@@ -33,7 +33,7 @@ def aggregate(
     sample_size: int | None = None,
     seed: int | None = 0,
 ) -> np.ndarray:
-    """One clustering that agrees with several as far as it can.
+    """One clustering that agrees with several as far as it can (§2 of the VWA paper).
 
     Parameters
     ----------
@@ -45,6 +45,8 @@ def aggregate(
     sample_size : int, optional
         Aggregate only this many items (the paper's S). Each other item then joins its cheapest
         cluster, or stands alone.
+    seed : int or None
+        The seed of that sample.
 
     Returns
     -------
@@ -74,7 +76,25 @@ def aggregate(
 
 
 def disagreement_cost(labelings: ArrayLike, clusters: ArrayLike) -> float:
-    """The sum of d over the pairs that `clusters` joins, and of 1 − d over those that it splits."""
+    """What aggregation lowers: how far a clustering disagrees with some labelings.
+
+    With d the share of the labelings that part two items, it is the sum of d over the pairs that
+    `clusters` joins, and of 1 − d over those that it splits (Gionis, Mannila and Tsaparas).
+
+    Parameters
+    ----------
+    labelings : (n, m) array
+    clusters : (n,) array
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> disagreement_cost([[0, 0], [0, 1], [1, 2]], [0, 0, 1])
+    0.5
+    """
     tuples, of_item = _vertices(labelings)
     own = pd.factorize(np.asarray(clusters))[0]
     if own.shape != of_item.shape:

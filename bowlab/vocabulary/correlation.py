@@ -78,10 +78,8 @@ def correlation_clusters(graph: Graph, seed: int | None = 0) -> np.ndarray:
     """(thresholds, words) group numbers, each a local optimum reached from all words alone."""
     n, n_levels = graph.stops.shape
     order = np.random.default_rng(seed).permutation(n)
-    groups, sizes = (
-        np.tile(np.arange(n, dtype=np.int32), (n_levels, 1)),
-        np.ones((n_levels, n), int),
-    )
+    groups = np.tile(np.arange(n, dtype=np.int32), (n_levels, 1))
+    sizes = np.ones((n_levels, n), int)
     stops = np.ascontiguousarray(graph.stops.T)
 
     def improve(level: int) -> int:

@@ -48,6 +48,9 @@ class _Clusters(NamedTuple):
 def rnn_linkage(X: ArrayLike) -> np.ndarray:
     """Cluster the rows of `X` by average link on squared Euclidean distances.
 
+    This is the RNN clustering of Algorithm 1 of the CPM paper. It takes O(n²) time, and no table
+    of distances.
+
     Parameters
     ----------
     X : (n, d) array
@@ -97,7 +100,9 @@ def _checked(X: ArrayLike) -> np.ndarray:
 def _distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Copies merge at height 0 beforehand, or they would crowd each other's candidate lists."""
     rows = np.ascontiguousarray(points).view(f"V{points.itemsize * points.shape[1]}").ravel()
-    _, firsts, twin_of, counts = np.unique(rows, True, True, True)
+    _, firsts, twin_of, counts = np.unique(
+        rows, return_index=True, return_inverse=True, return_counts=True
+    )
     # Sorted rows would reach each list in order of improving distance, its worst case.
     shuffle = np.random.default_rng(0).permutation(len(firsts))
     return firsts[shuffle], np.argsort(shuffle)[twin_of], counts[shuffle]

@@ -112,7 +112,9 @@ class AggregatedWords(Words):
         shown = part.sample_rows(PATCHES_KEPT, self.random_state)
         vocabulary = Vocabulary(centres, features=part.take(shown))
         # A patch is shown with the cluster that it is in, though another centre may be nearer.
-        _, among_shown, among_kept = np.intersect1d(shown, kept, True, return_indices=True)
+        _, among_shown, among_kept = np.intersect1d(
+            shown, kept, assume_unique=True, return_indices=True
+        )
         np.put(np.asarray(vocabulary.assignments), among_shown, words[among_kept])
         return vocabulary
 

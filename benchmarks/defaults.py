@@ -1,0 +1,129 @@
+"""How right the defaults are. They were frozen on problems F to H, and are scored on the rest."""
+
+import warnings
+
+import numpy as np
+from PIL import Image
+
+import bowlab
+from bowlab import BagOfWordsClassifier, CPMWords, HessianLaplace, KMeansWords, compare
+
+_SPLITS = 3
+
+
+def defaults():
+    old = BagOfWordsClassifier(HessianLaplace(), CPMWords(), classifier="svm")
+    models = {"default": BagOfWordsClassifier(), "CPM with the SVM": old}
+    table = compare(models, _scoring_problems(), splits=_SPLITS)
+    for name in models:
+        yield _row(f"Six problems, {name}", table.estimate(name))
+    classes = np.concatenate([each.classes for each in bowlab.load_caltech_problems().values()])
+    images = bowlab.load_caltech101(classes)
+    table = compare({"default": models["default"]}, images, splits=_SPLITS, train_size=15)
+    yield _row("All 90 classes, 15 training images each, default", table.estimate("default"))
+
+
+def poses():
+    """The objects of problems A and B, set anywhere on a larger grey ground."""
+    models = {
+        "default": BagOfWordsClassifier(),
+        "CPM with the SVM": BagOfWordsClassifier(words=CPMWords(), classifier="svm"),
+    }
+    problems = _scoring_problems()
+    for about, turn in (("Off centre", 0), ("Off centre and turned", 360)):
+        moved = [_scattered(problems[name], turn) for name in "AB"]
+        scores = compare(models, moved, splits=1).trials.pivot_table("score", "method", "problem")
+        for name, (a, b) in scores.iterrows():
+            yield {"Objects": about, "Model": name, "A, %": 100 * a, "B, %": 100 * b}
+
+
+def machines():
+    """Ridge's lead over the SVM, on the same histograms."""
+    keypoints = _keypoints()
+    scenes = [bowlab.DenseSIFT().extract(bowlab.load_voc2007(part)) for part in ("train", "val")]
+    for about, words, data in (
+        ("Six problems, CPM", CPMWords(), [keypoints]),
+        ("Six problems, K-means 200", KMeansWords(200), [keypoints]),
+        ("VOC train → val, K-means 200", KMeansWords(200), scenes),
+        ("VOC train → val, K-means 1,000", KMeansWords(1000), scenes),
+    ):
+        models = {m: BagOfWordsClassifier(words=words, classifier=m) for m in ("svm", "ridge")}
+        table = compare(models, *data, splits=_SPLITS)
+        yield {
+            "Words": about,
+            "SVM, %": f"{100 * table['score'][0]:.1f}",
+            "Ridge, %": f"{100 * table['score'][1]:.1f}",
+            "Lead, points": f"{100 * table.estimate('ridge', 'svm'):+.1f}",
+        }
+
+
+def imbalance():
+    """Four training images a class, and then forty of three classes. The test set is the same."""
+    keypoints = _keypoints()
+    for words in (CPMWords(), KMeansWords(200)):
+        for classifier in ("ridge", "svm"):
+            model = BagOfWordsClassifier(words=words, classifier=classifier)
+            changes = [
+                np.mean([_gain_from_more(model, features, seed) for seed in range(_SPLITS)])
+                for features in keypoints.values()
+            ]
+            change = 100 * bowlab.interval(changes)
+            yield {"Words": f"`{words}`", "Machine": classifier, "Change, points": f"{change:+.1f}"}
+
+
+def thresholds():
+    keypoints = _keypoints()
+    for n in (8, 15, 30):
+        found, shuffled = [], []
+        for features in keypoints.values():
+            for seed in range(_SPLITS):
+                train, _ = features.split(n, seed=seed)
+                labels = np.random.default_rng(seed).permutation(train.images.labels)
+                with warnings.catch_warnings(action="ignore"):
+                    found.append(CPMWords().fit(train))
+                    shuffled.append(CPMWords().fit(train, labels).peak_)
+        cuts, peaks = [each.threshold_ for each in found], [each.peak_ for each in found]
+        yield {
+            "Images a class": n,
+            "Thresholds": f"{min(cuts):.2f} to {max(cuts):.2f}",
+            **{peak.capitalize(): peaks.count(peak) for peak in ("global", "above chance", "none")},
+            "None, once shuffled": shuffled.count("none"),
+        }
+
+
+def _row(about, estimate):
+    return {"Job": about, "Accuracy, %": f"{100 * estimate:.1f}", "Evidence": estimate.evidence}
+
+
+def _scoring_problems():
+    problems = bowlab.load_caltech_problems()
+    return {name: problems[name] for name in ("paper", *"ABCDE")}
+
+
+def _keypoints():
+    return {name: HessianLaplace().extract(each) for name, each in _scoring_problems().items()}
+
+
+def _gain_from_more(model, features, seed):
+    rng, label = np.random.default_rng(seed), features.images.main_class
+    members = [rng.permutation(np.flatnonzero(label == each)) for each in np.unique(label)]
+    large = rng.choice(np.flatnonzero(np.bincount(label) >= 45), 3, replace=False)
+    uneven = [own[: 40 if each in large else 4] for each, own in enumerate(members)]
+    test = features.of_images(np.setdiff1d(np.arange(len(label)), np.concatenate(uneven)))
+    before, after = (
+        model.fit(features.of_images(np.concatenate(parts))).score(test)
+        for parts in ([own[:4] for own in members], uneven)
+    )
+    return after - before
+
+
+def _scattered(images, turn):
+    rng, pictures = np.random.default_rng(0), []
+    for path in images.paths:
+        picture = Image.open(path).convert("RGBA")
+        side = int(1.5 * max(picture.size))
+        picture = picture.rotate(rng.uniform(0, turn), Image.Resampling.BILINEAR, expand=True)
+        ground = Image.new("RGB", (side, side), "grey")
+        ground.paste(picture, rng.integers(side - np.array(picture.size) + 1).tolist(), picture)
+        pictures.append(ground)
+    return bowlab.ImageSet(pictures, images.labels, name=images.name)
