@@ -74,10 +74,10 @@ def menu(action: Action, label: str, options: Iterable[object], chosen: int) -> 
 
 
 def pager(action: Action, page: int, pages: int, back: str = "", on: str = "") -> Html:
-    """Links to the pages before and after, if there are any."""
+    """Links to the pages before and after."""
     before = link((*action, page - 1), f"← {back}", disabled=page == 0 or None, title="Previous")
-    after = link((*action, page + 1), f"{on} →", disabled=page == pages - 1 or None, title="Next")
-    return note(before, f" page {page + 1} of {pages:,} ", after) if pages > 1 else Html()
+    after = link((*action, page + 1), f"{on} →", disabled=page >= pages - 1 or None, title="Next")
+    return note(before, f" page {page + 1} of {max(pages, 1):,} ", after)
 
 
 def static(*children: object) -> Html:

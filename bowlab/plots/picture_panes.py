@@ -41,7 +41,7 @@ def shown_picture(state: State) -> list[Annotated]:
     word = word_title(state.vocabulary, state.word)
     caption = f"Outlined: {count(len(outlined), 'patch')} of word {word}."
     picture = Annotated(
-        scene.features, scene.title, outlined, state.spot, state.box, caption=caption
+        scene.features, scene.title, outlined, state.spot, state.box, caption=caption, merged=True
     )
     if state.judgement and scene is state.opened and len(scene.features):
         verdict = state.judgement.verdict(scene, label_of(state))
@@ -80,7 +80,7 @@ def places(state: State) -> Html:
     images = features.image_index[state.members]
     for image in pd.unique(images)[:_PLACES]:
         own = features.take(state.members[images == image]).of_images(image)
-        pictures.append(Annotated(own, outlined=range(len(own)), caption=own.images.title(0)))
+        pictures.append(Annotated(own, outlined=range(len(own)), caption=own.images.title(0), merged=True))
     return tag("div", div("heading", "Where it is found"), div("places", *pictures))
 
 

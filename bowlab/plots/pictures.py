@@ -39,6 +39,7 @@ class Annotated(Printable):
     layer: np.ndarray | None = None
     key: tuple[str, str] | None = None
     caption: str = ""
+    merged: bool = False  # Whether outlines that overlap become one.
     height: int = 320  # At most, in screen pixels.
     attributes: dict[str, Any] = field(default_factory=dict)  # With which it reports gestures.
     spots: tuple[Html, ...] = ()  # Buttons to lay over it.
@@ -46,9 +47,10 @@ class Annotated(Printable):
     def __repr__(self) -> str:
         return f"<Picture: {count(len(self.outlined), 'outline')}>"
 
-    def polygons(self) -> list[tuple[np.ndarray, str]]:
-        """Groups of (n, 4, 2) corners, from the image's top left edge, and a colour for each."""
-        groups = [(self._corners(self.outlined), "#ffffff")]
+    def polygons(self) -> list[tuple[Any, str]]:
+        """Groups of polygons, measured from the image's top left edge, and a colour for each."""
+        squares = self._corners(self.outlined)
+        groups = [(self._union(squares) if self.merged else squares, "#ffffff")]
         if self.box is not None:
             left, top, right, bottom = np.add(self.box, 0.5)
             corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
@@ -80,6 +82,14 @@ class Annotated(Printable):
         picture = div("scene", *layers, *self.spots, style=room, **self.attributes)
         key = note(swatch(ORANGE), self.key[0], " ", swatch(BLUE), self.key[1]) if self.key else ""
         return tag("div", heading, picture, key, note(self.caption) if self.caption else "")
+
+    def _union(self, squares: np.ndarray) -> list[np.ndarray]:
+        zoom = _MAP_SIDE / self.scene.sizes()[0].max()
+        covered = np.zeros((_MAP_SIDE, _MAP_SIDE), np.uint8)
+        for square in np.rint(zoom * squares).astype(np.int32):
+            cv2.fillConvexPoly(covered, square, 1)
+        contours, _ = cv2.findContours(covered, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        return [cv2.approxPolyDP(contour, 1.5, True)[:, 0] / zoom for contour in contours]
 
     def _corners(self, rows: ArrayLike) -> np.ndarray:
         rows, scene = np.asarray(rows, int), self.scene
@@ -207,7 +217,7 @@ def mapped(
     inks = _word_colours(vocabulary, counts.index)
     layer = _map_layer(scene.features, inks.loc[words].to_numpy())
     caption = f"{count(len(words), 'patch')} in {count(len(counts), 'word')}. Like words have like colours."
-    picture = Annotated(scene.features, scene.title, layer=layer, caption=caption, height=420)
+    picture = Annotated(scene.features, scene.title, layer=layer, caption=caption, merged=True)
     commonest = counts[:_HISTOGRAM_WORDS]
     colours = {word: f"#{inks.loc[word].to_numpy().tobytes().hex()}" for word in commonest.index}
     columns = [
@@ -266,8 +276,9 @@ def _map_layer(scene: Features, colours: np.ndarray) -> np.ndarray:
             cv2.rectangle(layer, low, high, inks[row], cv2.FILLED)
     else:
         for row in np.argsort(-radii):
-            centre, radius = np.rint(centres[row]).astype(int).tolist(), round(radii[row] / 2.5)
-            cv2.circle(layer, centre, radius, inks[row], cv2.FILLED, cv2.LINE_AA)
+            centre, radius = np.rint(centres[row]).astype(int).tolist(), round(2 * radii[row] ** 0.5)
+            cv2.circle(layer, centre, radius, [*inks[row][:3], 225], cv2.FILLED, cv2.LINE_AA)
+            cv2.circle(layer, centre, radius, (255, 255, 255, 255), 1, cv2.LINE_AA)
     return layer
 
 

@@ -60,9 +60,9 @@ def word_rows(state: State, words: np.ndarray, patches: int = 6) -> list[Row]:
     return [clickable(state, row, (State.pick_word, state.threshold, row.word)) for row in rows]
 
 
-def rankings(state: State, rows: int = 5, patches: int = 6) -> list[Mosaic]:
+def rankings(state: State, rows: int | None = None, patches: int = 6) -> list[Mosaic]:
     """The two rankings: by default, good words beside bad ones."""
-    mosaics = []
+    mosaics, rows = [], rows or (6 if state.fitted.tree else 7)
     for ranking in (state.ranking, state.contrast):
         shown = word_rows(state, state.ranked(ranking)[:rows], patches)
         mosaics.append(sized(state, shown, ranking_title(state.vocabulary, ranking.by), patches))

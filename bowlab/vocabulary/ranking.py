@@ -6,6 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import normalize
 
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_choice
@@ -26,6 +27,7 @@ BORDER = 0.1  # The share of an image's width and height, on each side, that is 
 _ODD = 0.75  # A possible shortcut is at least this much on borders, or in one place.
 _MEASURED_IMAGES = 200
 _OCTAVES = 7
+_VARIED_WORDS = 200
 
 
 def vocabulary_of(words: object) -> Vocabulary:
@@ -111,10 +113,24 @@ def _mixed(found: Occurrences, purity: np.ndarray) -> np.ndarray:
 
 
 def _detailed(found: Occurrences, purity: np.ndarray) -> np.ndarray:
-    """Its patches' mean detail and share off the borders, times the log of its images."""
-    inside = 1 - placement(found)["border"].to_numpy()
+    """The root of its patches' detail, less on borders, times the log of its images.
+
+    The best are then taken one by one, and a word counts for less if those before it are in the
+    same images. Otherwise one kind of object, with the strongest contrast, would fill the screen.
+    """
+    inside, n_images = 1 - placement(found)["border"].to_numpy(), found.table["images"].to_numpy()
     detail = _means(found, _patch_detail(found.features))
-    return detail * inside**2 * np.log(np.maximum(found.table["images"].to_numpy(), 1))
+    score = np.sqrt(detail) * inside**2 * np.log(np.maximum(n_images, 1))
+    best = np.argsort(-score, kind="stable")[: min(_VARIED_WORDS, np.count_nonzero(score))]
+    shares = normalize(found.by_image[best], "l1").toarray()
+    left, unseen = score[best], np.ones(shares.shape[1])
+    ceiling = score.max()
+    for place in range(len(best), 0, -1):
+        chosen = (left * (shares @ unseen)).argmax()
+        score[best[chosen]] = ceiling + place
+        left[chosen] = -np.inf
+        unseen[shares[chosen] > 0] *= 0.7
+    return score
 
 
 def _shortcut(found: Occurrences, purity: np.ndarray) -> np.ndarray:

@@ -227,7 +227,7 @@ class Explorer(HasTraits, View):
         chosen = [None, *classes].index(state.of_class)
         filters = menu((State.pick_class,), "Class", ["All classes", *classes], chosen)
         left = curve_pane(state), div("tabs", *tabs, filters if classes else "")
-        pane = div("pane", _PANES[state.tab](state), model_panes.switched_off(state))
+        pane = div("pane", tag("div", model_panes.switched_off(state)), _PANES[state.tab](state))
         right = word_panes.word_pane(state), picture_panes.shown_pane(state)
         columns = tag("div", *left, pane), tag("div", *right)
         return div("explorer", *columns, data_drop=open_file.__name__)
