@@ -1,9 +1,10 @@
 """Pieces of HTML. Plain strings are always escaped, so users' names stay text."""
 
 import base64
+import html
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -32,14 +33,14 @@ class Html(Markup):
 def tag(name: str, /, *children: object, **attributes: object) -> Html:
     """An element. In attribute names `_` stands for `-`, and None leaves the attribute out."""
     ordered = {"class_": None, "style": None} | attributes  # As `static` expects them.
-    pairs = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{escape(value)}"'
+    pairs = [
+        f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"'
         for key, value in ordered.items()
         if value is not None
-    )
-    if name in ("img", "input", "meta"):
-        return Html(f"<{name}{pairs}>")
-    return Html(f"<{name}{pairs}>{''.join(map(escape, children))}</{name}>")
+    ]
+    content = [child if isinstance(child, Markup) else escape(child) for child in children]
+    end = "" if name in ("img", "input", "meta") else f"</{name}>"
+    return Html("".join(["<", name, *pairs, ">", *content, end]))
 
 
 def div(class_: str, *children: object, **attributes: object) -> Html:
@@ -87,10 +88,10 @@ def static(*children: object) -> Html:
         rules = "".join(_RULES.get(name, "") for name in found[1].split())
         return f' class="{found[1]}" style="{rules}{found[2] or ""}"'
 
-    html = re.sub(r"<(/?)button\b", r"<\1span", str(div(ROOT_CLASSES, *children)))
-    html = re.sub(r' data-(action|value|drag|figure)="[^"]*"', "", html)
-    html = re.sub(r' class="([^"]*)"(?: style="([^"]*)")?', inline, html)
-    return Html(html + (f"<style>{_THEME_RULE}</style>" if "on-white" in html else ""))
+    text = re.sub(r"<(/?)button\b", r"<\1span", str(div(ROOT_CLASSES, *children)))
+    text = re.sub(r' data-(action|value|step|drag|figure)="[^"]*"', "", text)
+    text = re.sub(r' class="([^"]*)"(?: style="([^"]*)")?', inline, text)
+    return Html(text + (f"<style>{_THEME_RULE}</style>" if "on-white" in text else ""))
 
 
 def as_html(thing: Any) -> Html:
@@ -168,10 +169,10 @@ def legend(classes: Iterable[object]) -> Html:
     return div("legend", *keys)
 
 
-def bars(values: pd.Series, colours: Iterable[str]) -> Html:
+def bars(names: Iterable[object], values: Collection[int], colours: Iterable[str]) -> Html:
     """A labelled bar for each count."""
     longest, rows = max(values, default=1), []
-    for (name, value), colour in zip(values.items(), colours, strict=True):
+    for name, value, colour in zip(names, values, colours, strict=True):
         bar = tag("i", style=f"width:{45 * value / longest:.1f}%;background:{colour}")
         rows.append(div("bar", tag("span", name, title=name), bar, f"{value:,}"))
     return tag("div", *rows)

@@ -51,9 +51,15 @@ class Judgement:
         return Judgement(self.first.model.without(words, instead=True), self.features, self.first)
 
     @cached_property
+    def words(self) -> np.ndarray:
+        """The word of each descriptor of the validation images."""
+        return self.model.vocabulary_.quantise(self.features)
+
+    @cached_property
     def whole_histograms(self) -> sparse.csr_array:
-        """The validation images' histograms, with every word on."""
-        return self.model.vocabulary_.histograms(self.features, pyramid=self.model.pyramid_)
+        """Their histograms, with every word on."""
+        model = self.model
+        return word_histograms(self.words, len(model.vocabulary_), self.features, model.pyramid_)
 
     @cached_property
     def output(self) -> np.ndarray:
@@ -63,6 +69,13 @@ class Judgement:
     @cached_property
     def score(self) -> float:
         return mean_score(self.truth, self.output)
+
+    def scene(self, case: int) -> Scene:
+        """One validation image."""
+        rows = np.flatnonzero(self.features.image_index == case)
+        features, words = self.features.take(rows).of_images(case), self.first.words[rows]
+        unkept, title = np.full(len(rows), -1), features.images.title(0)
+        return Scene(features, unkept, title, case=case, quantised={self.model.vocabulary_: words})
 
     def cases(self, cell: tuple) -> np.ndarray:
         """The validation images of a (true, predicted) pair of classes."""

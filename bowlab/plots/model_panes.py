@@ -69,7 +69,7 @@ def matrix(state: State) -> Html:
 
 
 def case_images(state: State) -> list[Mosaic]:
-    """The page of the chosen cell's images; or a class's ranked images, where there is no matrix."""
+    """A page of the chosen cell's images; or, where there is no matrix, ranked images."""
     judgement = judged(state, "A prediction", validated=True)
     images, chosen = judgement.images, state.opened and state.opened.case
     handler = questions.with_case if state.live else None
@@ -102,7 +102,7 @@ def reasons(state: State) -> list[Mosaic]:
     ]
 
 
-def prediction_parts(state: State) -> list[Mosaic]:
+def prediction_parts(state: State) -> list:
     """The mosaics of the Predictions tab."""
     validated = judged(state, "A prediction").features is not None
     return [*(case_images(state) if validated else []), *reasons(state)]
@@ -190,7 +190,7 @@ def class_report(state: State, length: int = 3) -> Html:
     judgement, label = judged(state, "A report", validated=True), label_of(state)
 
     def card(case: int) -> Html:
-        scene = questions.case_scene(judgement, case)
+        scene = judgement.scene(case)
         picture = Annotated(scene.features, caption=scene.title, height=200)
         if not len(scene.features):
             return picture.html()
@@ -199,6 +199,7 @@ def class_report(state: State, length: int = 3) -> Html:
         if judgement.multilabel and verdict.explanation.value <= 0:
             shares = shares.iloc[::-1]
         picture = with_heat(picture, scene.words(state.fitted), verdict)
+        picture.caption += f", taken for {verdict.answer}"
         return div("card", picture, sized(state, _weighted_rows(state, shares.head(2))))
 
     sections = []

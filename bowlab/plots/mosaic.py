@@ -1,5 +1,6 @@
 """Rows of patches or images."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -192,11 +193,16 @@ def tiles_of(
     ]
 
 
+@functools.lru_cache(maxsize=48)
+def members(vocabulary: Vocabulary, word: int, varied: bool = False) -> np.ndarray:
+    """`Occurrences.members`, remembered for the words on the screen."""
+    return vocabulary.occurrences.members(word, varied=varied)
+
+
 def word_row(vocabulary: Vocabulary, word: int, patches: int) -> Row:
     """A word's most typical patches, from as many images as possible."""
     check_range("A word", check_count("A word", word, 0), 0, len(vocabulary) - 1)
-    found = vocabulary.occurrences
-    tiles = tiles_of(found.features, found.members(word, varied=True)[:patches])
+    tiles = tiles_of(vocabulary.occurrences.features, members(vocabulary, word, True)[:patches])
     return Row(tiles, word_title(vocabulary, word), word_summary(vocabulary, word), int(word))
 
 
@@ -207,12 +213,15 @@ def word_title(vocabulary: Vocabulary, word: int) -> str:
 
 def word_summary(vocabulary: Vocabulary, word: int) -> str:
     """A word's top class, and how many patches and images it has."""
+    patches, images, top, purity = _facts(vocabulary)
+    size = f"{count(patches[word], 'patch')} in {count(images[word], 'image')}"
+    return size if pd.isna(top[word]) else f"{purity[word]:.0%} {top[word]} · {size}"
+
+
+@functools.lru_cache(maxsize=2)
+def _facts(vocabulary: Vocabulary) -> list:
     table = vocabulary.occurrences.table
-    top, purity = table.at[word, "top class"], table.at[word, "purity"]
-    size = (
-        f"{count(table.at[word, 'patches'], 'patch')} in {count(table.at[word, 'images'], 'image')}"
-    )
-    return size if pd.isna(top) else f"{purity:.0%} {top} · {size}"
+    return [table[name].array for name in ("patches", "images", "top class", "purity")]
 
 
 def _listed(source: Features | ImageSet, which: Any, length: int) -> list[Row]:

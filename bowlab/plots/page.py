@@ -24,7 +24,10 @@ from bowlab.runtime.parallel import threads
 
 _PIXELS = 45_000_000  # Of all the pictures together, which then take about 10 MB.
 _QUALITY = 65
-_POLICY = "default-src 'none'; img-src data: blob:; style-src 'unsafe-inline'; script-src 'unsafe-inline' 'unsafe-eval'"
+_POLICY = (  # A browser then refuses the page any use of the network.
+    "default-src 'none'; img-src data: blob:; style-src 'unsafe-inline'; "
+    "script-src 'unsafe-inline' 'unsafe-eval'"
+)
 
 
 def plotly_script() -> str:
@@ -81,7 +84,7 @@ class Page(Album):
             pixels = image.picture().pixels
             size = [max(round(share * side), 1) for side in pixels.shape[1::-1]]
             smaller = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-            return encoded(smaller, "webp", cv2.IMWRITE_WEBP_QUALITY, _QUALITY)
+            return encoded(smaller, "webp", _QUALITY)
 
         with threads() as pool:
             pictures = list(pool.map(stored, [image for image, _ in self._pictures]))

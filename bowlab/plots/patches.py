@@ -1,6 +1,7 @@
 """Patches and whole images as squares, and the two ways in which their pixels reach HTML."""
 
 import functools
+import io
 from collections.abc import Iterable
 from contextvars import ContextVar
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.pixels import Picture, read_picture
@@ -96,16 +98,18 @@ def _decoded(path: Path, *stamp: int) -> Picture:
         raise UnavailableError("changed") from error
 
 
-def encoded(pixels: np.ndarray, kind: str = "jpeg", *options: int) -> str:
-    """RGB or RGBA pixels, as the address of themselves. `options` are OpenCV's."""
-    order = cv2.COLOR_RGBA2BGRA if pixels.shape[2] == 4 else cv2.COLOR_RGB2BGR
-    blue_first = cv2.cvtColor(pixels, order)
-    options = options or ((cv2.IMWRITE_JPEG_QUALITY, 85) if kind == "jpeg" else ())
-    return data_uri(cv2.imencode(f".{kind}", blue_first, options)[1].tobytes(), kind)
+def encoded(pixels: np.ndarray, kind: str = "jpeg", quality: int = 85) -> str:
+    """RGB or RGBA pixels, as the address of themselves."""
+    content = io.BytesIO()
+    Image.fromarray(pixels).save(content, kind, quality=quality, method=2, compress_level=3)
+    return data_uri(content.getvalue(), kind)
 
 
 class Album:
     """Puts the pixels in the HTML, as a notebook needs. A page's album refers to them instead."""
+
+    def __init__(self) -> None:
+        self._remembered = functools.lru_cache(maxsize=256)(self._new_square)
 
     def squares(self, tiles: Iterable[Tile], side: int) -> list[Html]:
         """The picture of each tile, made on all cores."""
@@ -114,11 +118,15 @@ class Album:
 
     def square(self, tile: Tile, side: int) -> Html:
         """The picture of one tile."""
-        return tag("img", class_="fill", src=encoded(tile.pixels(side)), alt="")
+        tile.picture()  # Its file may have gone or changed since the square was last made.
+        return self._remembered(tile.source, tile.number, side)
 
     def whole(self, scene: Features, **attributes: object) -> Html:
         """The picture of a one-image `scene`."""
         return tag("img", src=encoded(picture_of(scene, 0).pixels), **attributes)
+
+    def _new_square(self, source: Features | ImageSet, number: int, side: int) -> Html:
+        return tag("img", class_="fill", src=encoded(Tile(source, number).pixels(side)), alt="")
 
     def _square_or_fault(self, tile: Tile, side: int) -> Html:
         try:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bowlab.features.features import Features
 from bowlab.models.explanation import patch_contributions
+from bowlab.plots.colours import YELLOW
 from bowlab.plots.html import Html, beside, count, div, legend, link, note, pager, tag, wired
 from bowlab.plots.judgement import Verdict
 from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_title
@@ -80,7 +81,10 @@ def places(state: State) -> Html:
     images = features.image_index[state.members]
     for image in pd.unique(images)[:_PLACES]:
         own = features.take(state.members[images == image]).of_images(image)
-        pictures.append(Annotated(own, outlined=range(len(own)), caption=own.images.title(0), merged=True))
+        name = own.images.title(0)
+        pictures.append(
+            Annotated(own, "", range(len(own)), caption=name, ink=YELLOW, merged=len(own) > 2)
+        )
     return tag("div", div("heading", "Where it is found"), div("places", *pictures))
 
 
@@ -91,7 +95,7 @@ def opened_map(state: State) -> WordMap:
     shown.picture.outlined = np.flatnonzero(scene.words(state.vocabulary) == state.word)
     shown.picture.attributes = _pointing(opened=True)
     rows = [clickable(state, row, (*pick, row.word)) for row in shown.legend.rows]
-    return replace(shown, legend=sized(state, rows, shown.legend.title, 12))
+    return replace(shown, legend=sized(state, rows, shown.legend.title))
 
 
 def picture_pane(state: State) -> Html:
@@ -113,7 +117,7 @@ def picture_pane(state: State) -> Html:
             "wide",
             beside(
                 [div("large", shown.picture), shown.histogram],
-                replace(shown.legend, columns=shown.legend.columns // 2),
+                shown.legend,
             ),
         ),
     )
@@ -140,9 +144,8 @@ def matches(state: State) -> list[Mosaic]:
         Tile(features.images, image, (State.with_image, image), caption=f"{similarity:.2f}")
         for image, similarity in alike.items()
     ]
-    about = "Click a spot or drag a box on the picture."
-    if nearest:
-        about = f"The best match of the {'box' if state.box else 'patch'} in each image, and its distance."
+    about = f"The best match of the {'box' if state.box else 'patch'} in each image, by distance."
+    about = about if nearest else "Click a spot or drag a box on the picture."
     return [
         sized(state, [Row(nearest, note=about)], "Where else is this?", 8),
         sized(

@@ -39,6 +39,7 @@ class Annotated(Printable):
     layer: np.ndarray | None = None
     key: tuple[str, str] | None = None
     caption: str = ""
+    ink: str = "#ffffff"  # Of the outlines.
     merged: bool = False  # Whether outlines that overlap become one.
     height: int = 320  # At most, in screen pixels.
     attributes: dict[str, Any] = field(default_factory=dict)  # With which it reports gestures.
@@ -50,7 +51,7 @@ class Annotated(Printable):
     def polygons(self) -> list[tuple[Any, str]]:
         """Groups of polygons, measured from the image's top left edge, and a colour for each."""
         squares = self._corners(self.outlined)
-        groups = [(self._union(squares) if self.merged else squares, "#ffffff")]
+        groups = [(self._union(squares) if self.merged else squares, self.ink)]
         if self.box is not None:
             left, top, right, bottom = np.add(self.box, 0.5)
             corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
@@ -216,7 +217,8 @@ def mapped(
     counts = pd.Series(words).value_counts()
     inks = _word_colours(vocabulary, counts.index)
     layer = _map_layer(scene.features, inks.loc[words].to_numpy())
-    caption = f"{count(len(words), 'patch')} in {count(len(counts), 'word')}. Like words have like colours."
+    size = f"{count(len(words), 'patch')} in {count(len(counts), 'word')}"
+    caption = f"{size}. Like words have like colours."
     picture = Annotated(scene.features, scene.title, layer=layer, caption=caption, merged=True)
     commonest = counts[:_HISTOGRAM_WORDS]
     colours = {word: f"#{inks.loc[word].to_numpy().tobytes().hex()}" for word in commonest.index}
@@ -230,7 +232,8 @@ def mapped(
         )
         for word, n in commonest.items()
     ]
-    scale = f"Its histogram: the {count(len(columns), 'commonest word')}, with up to {count(max(counts, default=0), 'patch')} each."
+    tallest = count(max(counts, default=0), "patch")
+    scale = f"Its histogram: the {count(len(columns), 'commonest word')}, with up to {tallest}."
     rows = [
         word_row(vocabulary, word, 6)._replace(
             note=f"{count(n, 'patch')} here", colour=colours[word]
@@ -276,7 +279,10 @@ def _map_layer(scene: Features, colours: np.ndarray) -> np.ndarray:
             cv2.rectangle(layer, low, high, inks[row], cv2.FILLED)
     else:
         for row in np.argsort(-radii):
-            centre, radius = np.rint(centres[row]).astype(int).tolist(), round(2 * radii[row] ** 0.5)
+            centre, radius = (
+                np.rint(centres[row]).astype(int).tolist(),
+                round(2 * radii[row] ** 0.5),
+            )
             cv2.circle(layer, centre, radius, [*inks[row][:3], 225], cv2.FILLED, cv2.LINE_AA)
             cv2.circle(layer, centre, radius, (255, 255, 255, 255), 1, cv2.LINE_AA)
     return layer

@@ -19,7 +19,7 @@ from bowlab.plots.patches import Tile, UnavailableError, picture_of
 
 _TILE, _PICTURE = 0.6, 4.5  # Inches across.
 _LINE = 0.26  # The height of a line of small print, in tiles.
-_LETTERS = 13  # Of small print, to the inch.
+_LETTERS = 15  # Of small print, to the inch.
 _LEGEND_SIZE = 30
 _MARKS = {"chosen": {"ec": YELLOW, "lw": 2}, "marked": {"ec": "black", "lw": 1.5, "ls": "--"}}
 
@@ -48,7 +48,7 @@ def sheet(parts: Sequence[Any], title: str = "") -> Plot:
         look = {"fontsize": 7, "frameon": False, "labelcolor": "black"}
         plot.legend(keys, names, loc="outside lower center", ncols=columns, **look)
     if title:
-        plot.suptitle(_wrapped(title, 0.7 * sum(widths)), fontsize=11, color="black")
+        plot.suptitle(_wrapped(title, 0.75 * sum(widths)), fontsize=10, color="black")
     margin = 0.5 + 0.3 * bool(title) + 0.17 * np.ceil(len(shown) / columns)
     plot.set_size_inches(sum(widths) + 0.2 * len(parts), max(heights) + margin)
     return plot

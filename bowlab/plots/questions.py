@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from bowlab.plots.judgement import Judgement
-from bowlab.plots.scene import Scene
 from bowlab.plots.state import State, check_number, gesture
 
 CELL_PAGE_SIZE = 16
@@ -23,12 +22,6 @@ def judged(state: State, purpose: str, *, validated: bool = False) -> Judgement:
 def label_of(state: State) -> Any:
     """The class that the classifier is questioned about."""
     return state.features.images.classes.tolist()[0] if state.of_class is None else state.of_class
-
-
-def case_scene(judgement: Judgement, case: int) -> Scene:
-    """A validation image."""
-    features = judgement.features.of_images(case)
-    return Scene(features, np.full(len(features), -1), features.images.title(0), case=case)
 
 
 def own_words(state: State) -> list[int]:
@@ -67,7 +60,7 @@ def with_case(state: State, case: int | None) -> State:
         return state.with_image(None) if state.opened and state.opened.case is not None else state
     judgement = judged(state, "A case of the validation images", validated=True)
     case = check_number("case", case, len(judgement.images))
-    state = replace(state.showing(case_scene(judgement, case)), tab="Predictions")
+    state = replace(state.showing(judgement.scene(case)), tab="Predictions")
     # The word that spoke most for the answer is the one to look at first.
     shares = judgement.verdict(state.scene, label_of(state)).explanation.contributions
     if len(shares):

@@ -2,7 +2,7 @@
 
 import functools
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -23,6 +23,7 @@ class Scene:
     title: str
     image: int | None = None  # Its number, if it is a training image.
     case: int | None = None  # Its number, if it is a validation image.
+    quantised: dict[Vocabulary, np.ndarray] = field(default_factory=dict)  # Words known already.
 
     @staticmethod
     def of(vocabulary: Vocabulary, image: Any, title: str | None = None) -> "Scene":
@@ -35,6 +36,8 @@ class Scene:
 
     def words(self, vocabulary: Vocabulary, nearest: bool = False) -> np.ndarray:
         """The word that each descriptor was clustered into; or its `nearest`, as models use."""
+        if vocabulary in self.quantised:
+            return self.quantised[vocabulary]
         return _words(self, vocabulary, nearest and self.image is not None)
 
 

@@ -7,7 +7,6 @@ that was on the screen. The slider may have moved since.
 import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,6 +14,7 @@ import pandas as pd
 
 from bowlab.features.features import Features
 from bowlab.plots.judgement import Judgement
+from bowlab.plots.mosaic import members
 from bowlab.plots.scene import Scene
 from bowlab.runtime.checks import check_choice, check_count, check_range
 from bowlab.vocabulary.ranking import NEED_CLASSES, RANKINGS, rank, ranking_title
@@ -105,10 +105,10 @@ class State:
         model = ["Predictions", "Shortcuts"] if self.judgement else []
         return ["Words", "Map", *history, "Picture", "Search", *model]
 
-    @cached_property
+    @property
     def members(self) -> np.ndarray:
         """The patches of the selected word, from the most typical."""
-        return self.vocabulary.occurrences.members(self.word)
+        return members(self.vocabulary, self.word)
 
     @property
     def pages(self) -> int:
@@ -267,11 +267,7 @@ class State:
         if not len(scene.features):
             return self
         gaps = np.linalg.norm(scene.features.positions - place, axis=1)
-        # Of patches that are centred alike, the smallest is meant.
-        return self._at_spot(
-            scene,
-            int((gaps + scene.features.scales / 4).argmin()) if gaps.min() else int(gaps.argmin()),
-        )
+        return self._at_spot(scene, int(gaps.argmin()))
 
     @gesture
     def click_picture(self, opened: bool, x: float, y: float) -> "State":

@@ -5,7 +5,6 @@ import math
 from pathlib import PurePath
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from bowlab.plots import questions
@@ -26,7 +25,7 @@ from bowlab.plots.html import (
     tag,
     wired,
 )
-from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_row, word_summary, word_title
+from bowlab.plots.mosaic import Mosaic, Row, members, tiles_of, word_row, word_summary, word_title
 from bowlab.plots.patches import Tile
 from bowlab.plots.state import PAGE_SIZE, State
 from bowlab.vocabulary.ranking import ranking_title
@@ -188,16 +187,17 @@ def _spread(state: State, length: int = 3) -> Html:
     found, images, columns = state.vocabulary.occurrences, state.features.images, []
     tables = {"Images by class": found.class_images, "Patches by image": found.by_image}
     for title, matrix in tables.items():
-        row = matrix[[state.word]]
-        most = pd.Series(row.data, row.indices).nlargest(length)
+        entries = slice(*matrix.indptr[state.word : state.word + 2])
+        sizes, owners = matrix.data[entries], matrix.indices[entries]
+        most = np.argsort(-sizes, kind="stable")[:length]
         if matrix is found.by_image:
-            names = [PurePath(images.title(i)).name for i in most.index]
-            classes = images.main_class[most.index]
+            names = [PurePath(images.title(i)).name for i in owners[most]]
+            classes = images.main_class[owners[most]]
         else:
-            names, classes = images.classes[most.index], most.index
-        rest = f" ({length} of {row.nnz:,})" if row.nnz > length else ""
-        chart = bars(most.set_axis(names), map(class_colour, classes))
-        columns += [[note(title + rest), chart]] if row.nnz else []
+            names, classes = images.classes[owners[most]], owners[most]
+        rest = f" ({length} of {len(sizes):,})" if len(sizes) > length else ""
+        chart = bars(names, sizes[most], map(class_colour, classes))
+        columns += [[note(title + rest), chart]] if len(sizes) else []
     return beside(*columns)
 
 
@@ -209,7 +209,7 @@ def _laid_out(vocabulary: Vocabulary, words: tuple[int, ...]) -> list[tuple[int,
     now suits it (linear assignment sorting, after Barthel and others).
     """
     found, columns = vocabulary.occurrences, _MAP_SHAPE[1]
-    pairs = [(word, int(patch)) for word in words for patch in found.members(word)[:1]]
+    pairs = [(word, int(patch)) for word in words for patch in members(vocabulary, word)[:1]]
     if not pairs:
         return []
     points = found.features.descriptors[np.array([patch for _, patch in pairs])]

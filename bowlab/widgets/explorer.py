@@ -203,6 +203,8 @@ class Explorer(HasTraits, View):
             return printing.confusion_plot(table, model_panes.score(judgement).striptags())
         if not (parts := _EXPORTS[what](state)):
             raise ValueError(f"The {what} tab shows no pictures yet. Choose a cell or an image.")
+        if what == "predictions" and state.opened is state.scene:
+            parts = [*picture_panes.shown_picture(state), *model_panes.reasons(state)]
         return printing.sheet(parts, title)
 
     def save(self, path: PathLike, what: str | None = None) -> None:
