@@ -97,7 +97,12 @@ def static(*children: object) -> Html:
 def as_html(thing: Any) -> Html:
     """Text, a Matplotlib or Plotly figure, a table, or a list of these, one above another."""
     if isinstance(thing, list | tuple):
-        return tag("div", *(tag("div", as_html(part)) for part in thing))
+        # Plotting functions return lists of lines or axes, which stand for one figure.
+        parts = {
+            id(part.get_figure(root=True)) if hasattr(part, "get_figure") else place: part
+            for place, part in enumerate(thing)
+        }
+        return tag("div", *(tag("div", as_html(part)) for part in parts.values()))
     if hasattr(thing, "get_figure"):
         from bowlab.plots.figure import figure_html  # Matplotlib is slow to import.
 

@@ -19,21 +19,32 @@ function withPictures(element) {
   return element;
 }
 
+// The number of each control's choice, after one has moved and those that follow it start again.
+function choose(controls, moved, index) {
+  const changed = [moved];
+  for (const control of controls) {
+    const [name, , inputs] = control;
+    if (name === moved) control[1] = index;
+    if (inputs.some((input) => changed.includes(input))) {
+      control[1] = 0;
+      changed.push(name);
+    }
+  }
+  return controls.map(([, choice]) => choice);
+}
+
 async function start() {
   withPictures(root);
   const packed = new Blob([Uint8Array.from(atob(MOVES), (letter) => letter.charCodeAt(0))]);
   const stream = packed.stream().pipeThrough(new DecompressionStream("gzip"));
-  const { moves, chosen } = await new Response(stream).json();
+  const { moves, controls } = await new Response(stream).json();
   const key = (action, values) => action + JSON.stringify(values);
   const panesOf = new Map(
     moves.map(([[action, values], panes]) => [key(action, JSON.parse(values)), panes]),
   );
 
   function send(action, values) {
-    if (chosen) {
-      chosen[values[0]] = values[1];
-      values = Object.values(chosen);
-    }
+    if (controls) values = choose(controls, ...values);
     for (const [id, html] of Object.entries(panesOf.get(key(action, values)) ?? {})) {
       const pane = document.getElementById(id);
       morph(pane, withPictures(parse(html)));

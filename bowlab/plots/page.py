@@ -75,8 +75,8 @@ class Page(Album):
         number, (width, height) = self._stored(Tile(scene.images, 0), scene)
         return tag("img", data_picture=number, width=width, height=height, **attributes)
 
-    def write(self, body: Html, chosen: dict[str, int] | None = None) -> None:
-        """Write the file. `chosen` is where a live view's controls start."""
+    def write(self, body: Html, controls: list | None = None) -> None:
+        """Write the file. A live view's `controls` each have a name, a choice and their inputs."""
         areas = [math.prod(size) * min(640 / max(size), 1) ** 2 for _, size in self._pictures]
         share = min(math.sqrt(_PIXELS / max(sum(areas), 1)), 1)
 
@@ -88,7 +88,7 @@ class Page(Album):
 
         with threads() as pool:
             pictures = list(pool.map(stored, [image for image, _ in self._pictures]))
-        moves = json.dumps({"moves": list(self._moves.items()), "chosen": chosen})
+        moves = json.dumps({"moves": list(self._moves.items()), "controls": controls})
         packed = base64.b64encode(gzip.compress(moves.encode(), 6, mtime=0)).decode()
         own = (Path(__file__).parent / "page.js").read_text(encoding="utf-8")
         plotly = tag("script", Markup(plotly_script())) if "data-figure" in body else ""

@@ -1,19 +1,17 @@
 """A picture that follows some controls."""
 
-import inspect
 import itertools
-import math
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from inspect import Parameter, signature
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from traitlets import HasTraits, Int
 
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features
-from bowlab.plots.html import Html, as_html, count, div, menu, note, tag, wired
+from bowlab.plots.html import Html, as_html, beside, div, menu, note, tag, wired
 from bowlab.plots.mosaic import Mosaic, Row, tiles_of
 from bowlab.plots.page import Page
 from bowlab.plots.pictures import Annotated
@@ -25,14 +23,16 @@ _MOST_SAVED = 2000  # States of a saved view.
 _MOST_THUMBNAILS = 120
 
 
-class Control(HasTraits):
+class Control:
     """Some choices, of which one is the `value`. Several views may share one."""
 
-    index = Int(0)
-
     def __init__(self, choices: Any) -> None:
-        super().__init__()
-        self.source = choices
+        self.views: list[Live] = []
+        self.offer(choices)
+
+    def offer(self, choices: Any) -> None:
+        """Take other choices, and start at the first."""
+        self.source, self.index = choices, 0
         if isinstance(choices, Features) and len(choices.images) != 1:
             raise ValueError("To pick a patch, give one image's features: features.of_images(0).")
         if isinstance(choices, str) or not isinstance(choices, Iterable | Features | ImageSet):
@@ -56,12 +56,20 @@ class Control(HasTraits):
     @value.setter
     def value(self, value: Any) -> None:
         if all(isinstance(each, Real) for each in [value, *self.values]):
-            self.index = int(np.abs(np.array(self.values, float) - value).argmin())
-            return
-        matches = [i for i, each in enumerate(self.values) if each is value or each == value]
+            matches = np.abs(np.array(self.values, float) - value).argsort(kind="stable").tolist()
+        else:
+            matches = [i for i, each in enumerate(self.values) if each is value or each == value]
         if not matches:
             raise ValueError(f"{value!r} is not among the choices: {', '.join(self.labels)}.")
-        self.index = matches[0]
+        self.move(matches[0])
+
+    def move(self, index: int) -> None:
+        """Take the choice of this number, in every view."""
+        self.index = int(check_range("A choice", index, 0, len(self.values) - 1))
+        for view in self.views:
+            view.renew_after(self)
+        for view in self.views:
+            view.redraw()
 
     def html(self, name: str, index: int) -> Html:
         """The control, as it is with choice number `index`."""
@@ -92,28 +100,31 @@ class Control(HasTraits):
         return tag("label", label, slider, tag("output", shown))
 
 
+Setting = dict[str, tuple[Control, int]]  # Each control by name, with the number of a choice.
+
+
 class Live(View):
     """What `live` returns. `controls` holds its controls by name."""
 
     def __init__(self, draw: Callable[..., object], controls: Mapping[str, Any]) -> None:
         super().__init__()
-        self._draw, self.controls = draw, {}
-        parameters = inspect.signature(draw).parameters
+        self._draw = draw
+        self.controls: dict[str, Control] = {}
+        self._makers = {name: each for name, each in controls.items() if callable(each)}
+        starts = {name: each.default for name, each in signature(draw).parameters.items()}
         for name, choices in controls.items():
-            control = choices if isinstance(choices, Control) else Control(choices)
-            start = parameters[name].default if name in parameters else inspect.Parameter.empty
-            if (
-                start is not inspect.Parameter.empty
-                and start is not None
-                and control is not choices
-            ):
-                control.value = start
-            self.controls[name] = control
-        self._picture = self._picture_at(self._indices())  # A first failure is the cell's own.
-        self._html = self._with_controls(self._indices(), self._picture)
+            if isinstance(choices, Control):
+                self.controls[name] = choices
+                continue
+            made = self._choices(name, self._setting()) if name in self._makers else choices
+            self.controls[name] = Control(made)
+            if starts.get(name) is not None and starts[name] is not Parameter.empty:
+                self.controls[name].value = starts[name]
+        self._picture = self._picture_at(self._setting())  # A first failure is the cell's own.
+        self._html = _with_controls(self._setting(), self._picture)
         self._send()
         for control in self.controls.values():
-            control.observe(lambda _: self.redraw(), "index")
+            control.views.append(self)
 
     @property
     def values(self) -> dict[str, Any]:
@@ -127,50 +138,92 @@ class Live(View):
 
     def save(self, path: PathLike) -> None:
         """Write a web page that has every state of the controls, and needs no kernel or network."""
-        sizes = [len(control.values) for control in self.controls.values()]
-        if math.prod(sizes) > _MOST_SAVED:
+        settings = list(itertools.islice(self._every_setting({}), _MOST_SAVED + 1))
+        if len(settings) > _MOST_SAVED:
             raise ValueError(
-                f"These controls have {count(math.prod(sizes), 'state')}, and a page holds "
-                f"{_MOST_SAVED:,}. Give them fewer choices."
+                f"A page holds {_MOST_SAVED:,} states. Give the controls fewer choices."
             )
         with Page(path, "A live view") as page:
-            for choice in itertools.product(*map(range, sizes)):
-                indices = dict(zip(self.controls, choice, strict=True))
-                html = self._with_controls(indices, self._picture_at(indices))
-                page.add((Live.choose, *choice), view=html)
-            page.write(div("", self.draw(), id="view"), chosen=self._indices())
+            for setting in settings:
+                html = _with_controls(setting, self._picture_at(setting))
+                page.add((Live.choose, *(index for _, index in setting.values())), view=html)
+            first = _with_controls(self._setting(), self._picture_at(self._setting()))
+            controls = [
+                [name, each.index, self._inputs(name)] for name, each in self.controls.items()
+            ]
+            page.write(tag("div", first, id="view"), controls)
 
     def choose(self, name: str, index: int) -> None:
         """Move a control to its choice of this number."""
-        control = self.controls[name]
-        control.index = int(check_range(name, index, 0, len(control.values) - 1))
+        self.controls[name].move(index)
+
+    def renew_after(self, moved: Control) -> None:
+        """Make again the controls that depend on one that has moved."""
+        changed = {name for name, control in self.controls.items() if control is moved}
+        for name in self._makers:
+            if changed.intersection(self._inputs(name)):
+                self.controls[name].offer(self._choices(name, self._setting()))
+                changed.add(name)
 
     def act(self, action: str, values: list) -> None:
         self.choose(*values)
 
     def draw(self) -> Html:
         try:
-            self._picture = self._picture_at(self._indices())
+            self._picture = self._picture_at(self._setting())
         except Exception as error:  # The last picture must not stay under other values.
             self._picture = div("error", f"{type(error).__name__}: {error}", role="alert")
-        return self._with_controls(self._indices(), self._picture)
+        return _with_controls(self._setting(), self._picture)
 
     def still(self) -> Html:
-        chosen = [f"{name} = {each.labels[each.index]}" for name, each in self.controls.items()]
-        return note(", ".join(chosen)) + self._picture
+        controls = self.controls.items()
+        chosen = ", ".join(f"{name} = {each.labels[each.index]}" for name, each in controls)
+        pictures = [
+            Annotated(each.source, chosen=each.index)
+            for _, each in controls
+            if isinstance(each.source, Features)
+        ]
+        return note(chosen) + (beside(*pictures, self._picture) if pictures else self._picture)
 
-    def _indices(self) -> dict[str, int]:
-        return {name: control.index for name, control in self.controls.items()}
+    def _setting(self) -> Setting:
+        return {name: (control, control.index) for name, control in self.controls.items()}
 
-    def _picture_at(self, indices: dict[str, int]) -> Html:
+    def _every_setting(self, begun: Setting) -> Iterator[Setting]:
+        if len(begun) == len(self.controls):
+            yield begun
+            return
+        name = list(self.controls)[len(begun)]
+        control = (
+            Control(self._choices(name, begun)) if name in self._makers else self.controls[name]
+        )
+        for index in range(len(control.values)):
+            yield from self._every_setting(begun | {name: (control, index)})
+
+    def _inputs(self, name: str) -> list[str]:
+        """The controls that a control is a function of."""
+        return list(signature(self._makers[name]).parameters) if name in self._makers else []
+
+    def _choices(self, name: str, setting: Setting) -> Any:
+        values = _values(setting)
+        inputs = [check_choice(f"An input of {name}", each, values) for each in self._inputs(name)]
+        return self._makers[name](*(values[each] for each in inputs))
+
+    def _picture_at(self, setting: Setting) -> Html:
         before = _pyplot_figures()
-        drawn = self._draw(**{name: self.controls[name].values[i] for name, i in indices.items()})
-        html = as_html(drawn)  # This closes the figures that it shows.
-        return html + as_html([each for each in _pyplot_figures() if each not in before])
+        try:
+            html = as_html(self._draw(**_values(setting)))
+        finally:  # Showing a figure closes it.
+            others = as_html([each for each in _pyplot_figures() if each not in before])
+        return html + others
 
-    def _with_controls(self, indices: dict[str, int], picture: Html) -> Html:
-        controls = [self.controls[name].html(name, index) for name, index in indices.items()]
-        return div("controls", *controls) + div("picture", picture)
+
+def _values(setting: Setting) -> dict[str, Any]:
+    return {name: control.values[index] for name, (control, index) in setting.items()}
+
+
+def _with_controls(setting: Setting, picture: Html) -> Html:
+    controls = [control.html(name, index) for name, (control, index) in setting.items()]
+    return div("controls", *controls) + div("picture", picture)
 
 
 def live(draw: Callable[..., object], **controls: Any) -> Live:
@@ -184,7 +237,8 @@ def live(draw: Callable[..., object], **controls: Any) -> Live:
     **controls
         Numbers make a slider; other choices, or a dict from labels to values, make a menu. One
         image's Features give the row of the patch that is clicked, and an ImageSet the number of
-        the image. Another view's control, `view.controls[name]`, is shared with that view.
+        the image. Another view's control, `view.controls[name]`, is shared with that view. A
+        function of earlier controls, by name, gives choices that follow them.
         Each starts at `draw`'s default for it, or else at its first choice.
 
     Returns

@@ -1,0 +1,85 @@
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+
+import bowlab
+from bowlab import live
+
+
+def shown(view):
+    return view.widget.drawing["html"]
+
+
+def test_controls_start_at_their_start_or_at_the_default():
+    def draw(step, t=0.33, kind="b"):
+        return f"<{step} {t} {kind}>"
+
+    view = live(draw, step=range(5), t=[0.1, 0.3, 0.5], kind={"first": "a", "second": "b"})
+    assert "&lt;0 0.3 b&gt;" in shown(view)
+    view.set(step=4, kind="a")
+    assert view.values == {"step": 4, "t": 0.3, "kind": "a"}
+    assert "&lt;4 0.3 a&gt;" in shown(view)
+
+
+def test_an_error_takes_the_place_of_the_picture_until_it_is_mended():
+    view = live(lambda n: f"is {6 // n}", n=[1, 0, 2])
+    view.set(n=0)
+    assert "ZeroDivisionError" in shown(view)
+    assert "is 6" not in shown(view)
+    view.set(n=2)
+    assert "is 3" in shown(view)
+    assert "Error" not in shown(view)
+
+
+@pytest.mark.parametrize("returned", ["figure", "axes", "lines", "nothing"])
+def test_a_pyplot_figure_is_shown_once_and_closed(returned):
+    def draw(n):
+        figure, axes = plt.subplots()
+        lines = axes.plot(range(n))
+        return {"figure": figure, "axes": axes, "lines": lines, "nothing": None}[returned]
+
+    assert shown(live(draw, n=[3])).count("<img") == 1
+    assert not plt.get_fignums()
+
+
+def test_tables_keep_names_as_text():
+    html = shown(live(lambda n: [pd.DataFrame({"<i>": ["<b>"]}), pd.Series([n])], n=[1]))
+    assert html.count("<table") == 2
+    assert "<b>" not in html
+
+
+def test_a_control_can_follow_another_and_be_shared(halves):
+    features = halves[0]
+    first = live(lambda image: image, image=features.images[:5])
+    second = live(
+        lambda image, patch: f"patch {patch} of {image}",
+        image=first.controls["image"],
+        patch=lambda image: features.of_images(image),
+    )
+    second.set(patch=7)
+    first.set(image=3)
+    assert "patch 0 of 3" in shown(second)
+    assert shown(second).count('class="spot"') == len(features.of_images(3))
+
+
+def test_a_still_says_so_and_names_no_widget(cpm):
+    view = live(lambda t: bowlab.mosaic(cpm.cut(t), rows=1), t=[0.2, 0.4])
+    bundle = view._repr_mimebundle_()
+    assert set(bundle) == {"text/html", "text/plain"}
+    assert "A still picture" in bundle["text/html"]
+    assert "t = 0.2" in bundle["text/html"]
+    assert "<style" not in bundle["text/html"]
+
+
+@pytest.mark.parametrize("choices", [3, "abc", []])
+def test_what_is_no_control_is_refused(choices):
+    with pytest.raises((TypeError, ValueError), match="choice"):
+        live(lambda n: n, n=choices)
+
+
+def test_too_many_states_are_refused_before_any_is_drawn(tmp_path):
+    calls = []
+    view = live(lambda a, b: calls.append(a), a=range(100), b=range(100))
+    with pytest.raises(ValueError, match="fewer choices"):
+        view.save(tmp_path / "page.html")
+    assert len(calls) == 1
