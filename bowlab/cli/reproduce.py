@@ -9,10 +9,13 @@ from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bowlab
 from bowlab.runtime.files import CHECKOUT, PACKAGE, atomic_write
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NOTEBOOKS = (CHECKOUT or PACKAGE) / "notebooks"
 PARTS = {
@@ -52,7 +55,7 @@ def run(options: Namespace) -> None:
                 for name, output in _tagged_outputs(notebook, size | values):
                     results[name][setting].append(output)
         for name, outputs in results.items():
-            _write_section(page, name, _markdown(name, outputs, page.parent))
+            write_section(page, name, _markdown(name, outputs, page.parent))
     print(page)
 
 
@@ -103,13 +106,17 @@ def _markdown(name: str, outputs: dict[str, list], folder: Path) -> str:
             prefix = f"{setting}: " if setting else ""
             tables[setting] = table.set_index(table.columns[0]).add_prefix(prefix)
     if tables:
-        table = pd.concat(tables.values(), axis=1).fillna("").reset_index()
-        lines = [table.columns, ["---"] * len(table.columns), *table.to_numpy()]
-        paragraphs.append("\n".join(f"| {' | '.join(map(str, line))} |" for line in lines))
+        paragraphs.append(markdown_table(pd.concat(tables.values(), axis=1).reset_index()))
     return "\n\n".join(dict.fromkeys(paragraphs))
 
 
-def _write_section(page: Path, name: str, body: str) -> None:
+def markdown_table(table: "pd.DataFrame") -> str:
+    """A table's columns, without its index."""
+    lines = [table.columns, ["---"] * len(table.columns), *table.to_numpy(object, na_value="")]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def write_section(page: Path, name: str, body: str) -> None:
     """Put text between the comments that name it. The rest of the page is kept."""
     text = page.read_text(encoding="utf-8") if page.exists() else "# Results\n"
     start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
