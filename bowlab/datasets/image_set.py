@@ -94,6 +94,8 @@ class ImageSet(Saveable):
                 setattr(subset, name, [values[i] for i in chosen])
             elif values is not None:
                 setattr(subset, name, values.take(chosen))
+        if subset.multilabel:
+            subset.labels.index = pd.RangeIndex(len(chosen))
         return subset
 
     @property

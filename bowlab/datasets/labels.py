@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from bowlab.datasets.pixels import Source
 
@@ -18,8 +17,8 @@ class LabelTable(pd.DataFrame):
     Its rows keep that meaning. Anything else computed from it is a plain DataFrame.
     """
 
-    def take(self, indices: ArrayLike, axis: int = 0) -> "LabelTable":
-        return LabelTable(super().take(indices, axis).reset_index(drop=True))
+    def take(self, *arguments: Any, **options: Any) -> "LabelTable":
+        return LabelTable(super().take(*arguments, **options))
 
 
 def read_labels(labels: Any, n_images: int) -> np.ndarray | LabelTable:

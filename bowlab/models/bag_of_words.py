@@ -98,7 +98,8 @@ class _BagOfWords(BaseEstimator, Saveable):
                 # Views explain a model by its own classes, so the words need their patches.
                 fitted.vocabulary_ = self.words.on(features)
         else:
-            words = recipes.default_words(features) if self.words is None else clone(self.words)
+            seed = getattr(self, "random_state", 0)
+            words = clone(self.words or recipes.default_words(features, seed))
             fitted.words_, fitted.vocabulary_ = words, words.fit(features).vocabulary_
         return fitted, features
 
@@ -181,7 +182,7 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
     C : number, or numbers to choose from, optional
         Larger values fit the training images more closely. By default it is tuned.
     random_state : int or None
-        The seed of the SVM's folds.
+        The seed of the default words, and of the SVM's folds.
 
     Attributes
     ----------

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bowlab.features.features import Features, check_same_extractor
+from bowlab.features.hessian_laplace import HessianLaplace
 from bowlab.models.bag_of_words import BagOfWordsClassifier
 from bowlab.models.comparison import Comparison
 from bowlab.models.inputs import Data, among, check_new_groups, images_of, part_of, truth_of
@@ -16,6 +17,7 @@ from bowlab.runtime.checks import check_choice, check_count
 from bowlab.runtime.parallel import map_jobs
 from bowlab.runtime.progress import progress
 from bowlab.runtime.sharing import parts, sharing
+from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.vocabulary import Vocabulary
 from bowlab.vocabulary.words import Words
 
@@ -42,7 +44,9 @@ def compare(
     Parameters
     ----------
     models : by name, or in a list
-        scikit-learn classifiers or pipelines, `Words`, or finished vocabularies.
+        scikit-learn classifiers or pipelines, `Words`, or finished vocabularies. Given images,
+        the last two share one extractor: a vocabulary's own, or else `HessianLaplace()`, unless
+        all are K-means and so take the default.
     data : labelled ImageSet or Features; or a list or dict of them, as separate problems
     test : ImageSet or Features, optional
         A fixed test set. Otherwise split s of each problem is `data.split(train_size, seed=s)`.
@@ -70,10 +74,12 @@ def compare(
     >>> len(table.trials), table.estimate("many", "few").evidence
     (4, '2 splits')
     """
-    entries = _entries(models, kernels, {"pyramid": pyramid, "classifier": classifier})
+    problems = _problems(data)
+    options = {"pyramid": pyramid, "classifier": classifier}
+    has_features = any(isinstance(problem, Features) for problem in problems.values())
+    entries = _entries(models, kernels, options, has_features)
     names = [name for name, _, _ in entries]
     baseline = names[0] if baseline is None else check_choice("baseline", baseline, names)
-    problems = _problems(data)
     if test is not None and len(problems) > 1:
         raise ValueError("A fixed test set goes with one training set, not a list of problems.")
     seeds = range(check_count("splits", splits) if test is None else 1)
@@ -94,7 +100,9 @@ def compare(
     return Comparison.of(trials, baseline, _protocol(problems, test, len(seeds), train_size))
 
 
-def _entries(models: Any, kernels: str | Sequence[str] | None, options: dict) -> list[Entry]:
+def _entries(
+    models: Any, kernels: str | Sequence[str] | None, options: dict, has_features: bool
+) -> list[Entry]:
     if not isinstance(models, Mapping):
         listed = models if isinstance(models, list | tuple) else [models]
         models = _by_name(listed, [" ".join(repr(model).split()) for model in listed])
@@ -107,17 +115,28 @@ def _entries(models: Any, kernels: str | Sequence[str] | None, options: dict) ->
             "kernels, pyramid and classifier apply to Words and vocabularies. A whole model "
             "keeps its own settings, so write them there: BagOfWordsClassifier(pyramid=3)."
         )
+    if not has_features:
+        options["extractor"] = _common_extractor([models[name] for name in models if name in bare])
     entries: list[Entry] = []
     for name, model in models.items():
         if name in bare:
             for kernel in [kernels] if isinstance(kernels, str) else kernels or ["intersection"]:
-                entries.append((name, kernel, BagOfWordsClassifier(None, model, kernel, **options)))
+                wrapped = BagOfWordsClassifier(words=model, kernel=kernel, **options)
+                entries.append((name, kernel, wrapped))
         elif hasattr(model, "predict"):
             kernel = getattr(last_step(model), "kernel", "")
             entries.append((name, kernel if isinstance(kernel, str) else "", model))
         else:
             raise TypeError(f"{model!r} cannot predict. Give classifiers, Words or vocabularies.")
     return entries
+
+
+def _common_extractor(bare: list[Words | Vocabulary]) -> Any:
+    """Left to themselves, K-means and other words would take different ones: no fair contest."""
+    if all(isinstance(words, KMeansWords) for words in bare):
+        return None
+    finished = [words.extractor for words in bare if isinstance(words, Vocabulary)]
+    return finished[0] if finished else HessianLaplace()
 
 
 def _problems(data: Any) -> dict[str, Data]:

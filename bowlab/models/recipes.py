@@ -22,10 +22,10 @@ def turning_extractor() -> Extractor:
     return HessianLaplace(max_keypoints=500, oriented=True, root=True, peak_threshold=0.0003)
 
 
-def default_words(features: Features) -> Words:
+def default_words(features: Features, seed: int | None) -> Words:
     """Quick K-means, with fewer words where there are few different descriptors."""
     enough = _MOST_WORDS * _PATCHES_PER_WORD
     sample = features.descriptors[:: max(len(features) // (3 * enough), 1)]
     n_distinct = len(distinct_points(sample, enough, 0))
     n_words = max(n_distinct // _PATCHES_PER_WORD, min(n_distinct, 20), 1)
-    return KMeansWords(n_words, max_iter=6, max_descriptors=75_000)
+    return KMeansWords(n_words, max_iter=6, max_descriptors=75_000, random_state=seed)

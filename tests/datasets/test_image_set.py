@@ -59,6 +59,8 @@ def test_a_table_is_interpreted_once(tmp_path):
     loaded = bowlab.load(tmp_path / "words.npz").features.images
     for labels in (images[:2].labels, _safe_indexing(images.labels, [0, 1]), loaded.labels):
         assert read_labels(labels, 2).to_numpy().tolist() == [[1, 0], [0, 1]]
+    assert images.labels[images.labels["b"] > 0].index.tolist() == [1, 2]
+    assert images[1:].labels.index.tolist() == [0, 1]
     assert read_labels((images.labels > 0).astype(int), 3)["a"].tolist() == [1, -1, -1]
 
 

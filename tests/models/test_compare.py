@@ -67,6 +67,12 @@ def test_words_and_vocabularies_get_the_settings_given(halves):
         compare([BagOfWordsClassifier()], *halves, pyramid=2)
 
 
+def test_words_of_different_kinds_meet_on_the_same_descriptors(halves):
+    contest = [KMeansWords(30), bowlab.CPMWords(0.5)]
+    on_images = compare(contest, halves[0].images, halves[1].images)
+    assert on_images["score"].tolist() == compare(contest, *halves)["score"].tolist()
+
+
 def test_the_evidence_is_splits_or_else_problems(halves):
     table = compare(WORDS, halves[0], splits=4)
     scores = table.trials.pivot(index="split", columns="method", values="score")

@@ -1,4 +1,5 @@
 import inspect
+import json
 import shutil
 from pathlib import Path
 
@@ -102,7 +103,9 @@ def test_the_schema_and_its_page_have_every_argument_and_field():
     page = (Path(__file__).parents[2] / "docs/format.md").read_text(encoding="utf-8")
     load(FORMATS / "v1-CPMWords.npz")  # This imports every class.
     for name, (class_name, settings, state) in KINDS.items():
-        assert {*settings.values()} == {*inspect.signature(Saveable.kinds[class_name]).parameters}
+        arguments = {*inspect.signature(Saveable.kinds[class_name]).parameters}
+        assert {*settings.values()} <= arguments
+        assert arguments - {*settings.values()} <= {*state}
         row = next(line for line in page.splitlines() if line.startswith(f"| `{name}` |"))
         assert [field for field in settings | state if f"`{field}`" not in row] == []
 
@@ -148,3 +151,22 @@ def test_a_class_that_is_defined_again_still_saves(tmp_path):
     del Mine.kinds["Mine"]
     with pytest.raises(TypeError, match="import it first"):
         load(tmp_path / "mine.npz")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_other_kinds_of_file_of_every_format_open_whole(version):
+    """Each was saved with its outputs for its own features, which `expected` holds."""
+    folder = FORMATS / f"v{version}-others"
+    expected = json.loads((folder / "expected.json").read_text())
+    scenes, transformer, cut = (load(folder / f"{n}.npz") for n in ("scenes", "transformer", "cut"))
+    features = scenes.vocabulary_.features
+    np.testing.assert_allclose(scenes.decision_function(features), expected["scenes"], atol=1e-9)
+    assert scenes.words_off_ == [1]
+    assert scenes.training_images_.labels["b"].tolist() == [1, 0, 1, 1, 0, 1]
+    assert scenes.without([1]).decision_function(features).shape == (6, 2)
+    assert repr(scenes.extractor_) == "DenseSIFT(size=(8, 12), step=12)"
+    histograms = transformer.transform(features).toarray()
+    np.testing.assert_allclose(histograms, expected["transformer"], atol=1e-12)
+    assert cut.table()["patches"].tolist() == expected["patches"]
+    assert cut.names == {2: "third"}
+    assert len(transformer.words_.cut(99)) == 1
