@@ -101,7 +101,9 @@ def _band_pages(tiff: tifffile.TiffFile) -> tuple[list[tifffile.TiffPage], int]:
         stack = tiff.series[0]  # A microscope's channels, a page each.
         axes, place = stack.axes.replace("C", "S"), stack.axes.index("C")
         n_bands, stride = stack.shape[place], math.prod(stack.shape[place + 1 : -2])
-        pages = [stack[band * stride].aspage() for band in range(n_bands)]
+        pages = [each.aspage() for each in stack[: n_bands * stride : stride] if each]
+        if len(pages) < n_bands:
+            raise ValueError("some of its channels are in other files, which are missing.")
     elif page.ndim == 2 and 8 * page.imagewidth < min(page.imagelength, len(tiff.pages)):
         axes, n_bands = "YXS", page.imagewidth  # An array that was saved as a page a row.
         pages = []

@@ -43,7 +43,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     # The two relaxed rules let sums vectorise, and leave infinities meaningful.
     loop = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
     with suppress(RuntimeError):  # Numba found no folder that it can write to.
-        loop._cache = _ForgivingCache(function)
+        loop._cache = _ForgivingCache(function)  # type: ignore[attr-defined]
     return loop
 
 
