@@ -3,6 +3,7 @@
 import functools
 import io
 import math
+import mmap
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -216,7 +217,8 @@ def _read_back(store: IO[bytes], dtype: np.dtype, shape: tuple[int, ...]) -> np.
     if isinstance(store, io.BytesIO):
         return np.frombuffer(store.getbuffer(), dtype).reshape(shape).copy()
     store.flush()
-    return np.memmap(store, dtype, "r+", shape=shape)
+    # Not np.memmap, which joblib would send to its workers by a name that this file lacks.
+    return np.frombuffer(mmap.mmap(store.fileno(), 0), dtype).reshape(shape)
 
 
 @contextmanager

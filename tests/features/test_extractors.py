@@ -3,6 +3,7 @@ import sys
 from importlib.util import find_spec
 
 import cv2
+import joblib
 import numpy as np
 import pytest
 from scipy.ndimage import median_filter
@@ -99,6 +100,14 @@ def test_resizing_makes_dense_sift_blind_to_resolution(toys):
     np.testing.assert_allclose(resized.descriptors, plain.descriptors, atol=0.003)
     np.testing.assert_allclose(resized.positions, 2 * plain.positions + 0.5)
     np.testing.assert_allclose(resized.scales, 2 * plain.scales)
+
+
+def test_mapped_features_travel_to_other_processes(toys):
+    features = DenseSIFT().extract(toys[:2])
+    parts = features.descriptors, features.positions
+    with joblib.parallel_config("loky", n_jobs=2):
+        found = joblib.Parallel()(joblib.delayed(np.array)(part) for part in parts)
+    np.testing.assert_equal(found, [part[:] for part in parts])
 
 
 def test_extraction_leaves_opencv_its_threads(toys):
