@@ -85,6 +85,21 @@ class Lab:
 
 
 @contextmanager
+def saved_page(file, **options):
+    """A page opened from disk with the network off. It must log no error and ask for nothing."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+        page, problems = browser.new_page(offline=True, **options), []
+        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("request", lambda asked: asked.url.startswith("http") and problems.append(asked))
+        page.goto(file.as_uri())
+        page.locator(".ready").wait_for()
+        yield page
+        assert not problems, problems
+
+
+@contextmanager
 def jupyterlab(folder):
     """Serve `folder` on the loopback address, with settings of its own."""
     with socket.create_server(("127.0.0.1", 0)) as free:

@@ -1,18 +1,21 @@
-import io
+import itertools
 import re
+import shutil
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.text import Text
 from PIL import Image
 
 import bowlab
-from bowlab import Features, ImageSet, mosaic, save_atlas, save_table
-from bowlab.plots.colours import class_colour
-from bowlab.plots.curves import bar_plot, confusion_plot
-from bowlab.plots.patches import annotate, cut_patch
-from bowlab.plots.report import write_report
-from bowlab.plots.word_map import map_plot
+from bowlab import Features, ImageSet, mosaic, outline, save_table, word_map
+from bowlab.plots.colours import PALETTE, class_colour
+from bowlab.plots.figure import _family_with
+from bowlab.plots.patches import cut_patch
+from bowlab.plots.word_panes import word_grid
 
 NAMES = ["<b>x</b>", "$a_b$", "=1+1", r"$\nonsense$", "_hidden", '"quoted", too', "é", "@SUM(1)"]
 
@@ -25,6 +28,10 @@ def awkward(halves):
     return vocabulary
 
 
+def texts(figure):
+    return " ".join(" ".join(each.get_text().split()) for each in figure.findobj(Text))
+
+
 def test_a_patch_is_the_square_at_its_place_and_scale():
     pixels = np.random.default_rng(0).integers(255, size=(90, 120, 3), dtype=np.uint8)
     features = Features(ImageSet([pixels]), np.eye(2), 0, [(59.5, 39.5)] * 2, 10, [0, np.pi / 2])
@@ -32,31 +39,79 @@ def test_a_patch_is_the_square_at_its_place_and_scale():
     np.testing.assert_array_equal(cut_patch(features, 1, 20), np.rot90(pixels[30:50, 50:70]))
 
 
-def test_heat_is_orange_where_it_is_positive():
-    scene = Features(ImageSet([np.full((32, 64), 0.5)]), np.eye(2), 0, [(10, 16), (50, 16)], 5)
-    pixels = annotate(scene, np.empty(0, int), heat=np.array([1, -1])).astype(int)
-    red_over_blue = pixels[165, [105, 305, 505], 0] - pixels[165, [105, 305, 505], 2]
-    assert np.sign(red_over_blue).tolist() == [1, 0, -1]
+def test_outlines_and_heat_lie_on_their_patches():
+    images = ImageSet([np.eye(8), np.full((32, 64), 0.5)])
+    features = Features(images, np.eye(3), [0, 1, 1], [(4, 4), (9.5, 15.5), (49.5, 15.5)], 5)
+    picture = outline(features, [2], heat=[9, 1, -1])
+    ((square,), _), *_ = picture.polygons()
+    assert [*square.min(axis=0), *square.max(axis=0)] == [45, 11, 55, 21]
+    orange, middle, blue = picture.layer[16, [10, 30, 50]].astype(int)
+    assert (orange[0] > orange[2], middle[3], blue[0] < blue[2]) == (True, 0, True)
+
+
+def test_a_word_map_gives_each_word_one_colour_in_every_picture(scenes):
+    words, colours = bowlab.KMeansWords(12).fit(scenes[0]).vocabulary_, {}
+    for image in (0, 1):
+        scene = scenes[1].of_images(image)
+        layer = word_map(words, scene).picture.layer
+        x, y = (scene.positions * layer.shape[1] / scene.sizes()[0, 0]).astype(int).T
+        for word, colour in zip(words.quantise(scene), layer[y, x].tolist(), strict=True):
+            assert colours.setdefault(word, colour) == colour
+    assert len({tuple(colour) for colour in colours.values()}) == len(colours)
+
+
+def test_the_map_puts_like_next_to_like(cpm):
+    (grid,) = word_grid(bowlab.explore(cpm).state)
+    points = cpm.vocabulary_.features.descriptors[[tile.number for tile in grid.tiles]]
+
+    def gap(order):
+        return np.linalg.norm(np.diff(points[order].reshape(-1, grid.columns, 128), axis=1), axis=2)
+
+    order = np.arange(len(points))
+    assert gap(order).mean() < 0.85 * gap(np.random.default_rng(0).permutation(order)).mean()
+
+
+def test_ten_classes_have_colours_that_can_be_told_apart():
+    lab = cv2.cvtColor(np.float32([[*map(to_rgb, PALETTE)]]), cv2.COLOR_RGB2Lab)[0]
+    assert np.hypot(lab[:, 1], lab[:, 2]).min() > 25
+    assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(lab, 2)) > 35
+    assert len({*map(class_colour, range(100))}) == 100
 
 
 def test_a_row_says_what_it_holds_and_marks_each_class(cpm):
-    found = cpm.vocabulary_.occurrences
-    word = found.rank("mixed")[0]
+    found, (word,) = cpm.vocabulary_.occurrences, mosaic(cpm, "mixed", rows=1).words
     rows, html = found.members(word, varied=True)[:12], mosaic(cpm, [word]).html()
-    patches, images, classes = found.table.loc[word, ["patches", "images", "classes"]]
-    assert f"{patches} patches, {images} images, {classes} classes" in html
-    assert re.findall(r"solid (#\w+)", html) == [
-        *map(class_colour, found.features.class_index[rows])
+    patches, images, top = found.table.loc[word, ["patches", "images", "top class"]]
+    assert f"{top} · {patches} patches in {images} images" in html
+    expected = [*map(class_colour, found.features.class_index[rows])]
+    assert re.findall(r"background:(#\w+)", html) == expected
+
+
+def test_a_mosaic_shows_one_word_or_any_patches_or_images(cpm, toys):
+    def numbers(*arguments, **options):
+        return [[tile.number for tile in row.tiles] for row in mosaic(*arguments, **options).rows]
+
+    features, word = cpm.vocabulary_.features, cpm.vocabulary_.occurrences.sizes.argmax()
+    assert {*numbers(cpm, word, rows=99)[0]} == {
+        *np.flatnonzero(cpm.vocabulary_.assignments == word)
+    }
+    assert numbers(features, [5, 3]) == [[5, 3]]
+    assert numbers(toys, {"a": [1], "b": np.arange(len(toys)) == 4}) == [[1], [4]]
+    assert numbers({"a": toys[:2], "b": features.take(np.array([7]))}) == [[0, 1], [0]]
+    assert [toys.labels[row].tolist() for row in numbers(toys, patches=2)] == [
+        [name, name] for name in toys.classes
     ]
+    assert mosaic(cpm, pd.Series({4: -1.0, 9: 2.0, 5: np.nan})).words == [9, 4]
 
 
-def test_names_stay_text_in_the_atlas(awkward, tmp_path):
-    save_atlas(awkward, tmp_path / "atlas.html", rows=1, patches=2)
-    page = (tmp_path / "atlas.html").read_text(encoding="utf-8")
-    assert "Class &lt;b&gt;x&lt;/b&gt;" in page
-    assert "<b>x" not in page
-    assert "<script" not in page
-    assert {*re.findall(r'(?:src|href)="(#|\w+)', page)} == {"#", "data"}
+def test_a_missing_or_changed_image_costs_only_its_own_tiles(toys, tmp_path):
+    images = ImageSet([shutil.copy(path, tmp_path) for path in toys.paths[:4]]).pinned()
+    assert mosaic(images).html().count("<img") == 4
+    images.paths[0].unlink()
+    images.paths[1].write_bytes(images.paths[2].read_bytes())
+    html = mosaic(images).html()
+    assert (html.count("<img"), html.count(">missing<"), html.count(">changed<")) == (2, 1, 1)
+    assert "missing changed" in texts(mosaic(images).figure()).replace("  ", " ")
 
 
 def test_names_stay_text_in_csv(awkward, tmp_path):
@@ -66,33 +121,53 @@ def test_names_stay_text_in_csv(awkward, tmp_path):
     assert table["patches"].tolist() == awkward.table()["patches"].tolist()
 
 
-def test_names_stay_text_in_figures(awkward):
-    square = pd.DataFrame(np.eye(8, dtype=int), NAMES, NAMES)
-    plots = [mosaic(awkward, "mixed").figure(), map_plot(awkward), confusion_plot({"": square})]
-    for plot in [*plots, bar_plot(square.iloc[:, :2], "rate")]:
-        plot.savefig(svg := io.StringIO(), format="svg")
-        assert "_hidden" in svg.getvalue()
-        assert "DejaVuSans-Oblique" not in svg.getvalue()  # The font of mathematics.
+def test_names_stay_text_in_figures_and_html(awkward, tmp_path):
+    shown = mosaic(awkward, [0, *mosaic(awkward, "mixed", rows=2).words])
+    shown.save(tmp_path / "words.svg")
+    svg = (tmp_path / "words.svg").read_text(encoding="utf-8")
+    assert "_hidden" in svg
+    assert "DejaVuSans-Oblique" not in svg  # The font of mathematics.
+    assert not re.search("<script|<b>x", shown._repr_html_())
 
 
 def test_figures_save_in_three_formats(cpm, tmp_path):
     for suffix, start in ((".png", b"\x89PNG"), (".svg", b"<?xml"), (".PDF", b"%PDF")):
-        mosaic(cpm, rows=2).save(tmp_path / f"words{suffix}")
+        mosaic(cpm, rows=1).save(tmp_path / f"words{suffix}")
         assert (tmp_path / f"words{suffix}").read_bytes().startswith(start)
     assert Image.open(tmp_path / "words.png").width > 1200
     with pytest.raises(ValueError, match="suffix"):
-        mosaic(cpm).save(tmp_path / "words.doc")
+        mosaic(cpm, rows=1).save(tmp_path / "words.doc")
 
 
-def test_a_report_replaces_its_sections_and_keeps_other_text(tmp_path):
-    def table(value):
-        (frame := pd.DataFrame({"Words": [value]})).attrs["protocol"] = "a test"
-        return frame
+def test_every_export_has_headings_and_stays_inside_its_frame(halves):
+    model = bowlab.BagOfWordsClassifier(words=bowlab.CPMWords(0.4)).fit(halves[0])
+    view = bowlab.explore(model, halves[1], cell=("owl", "owl"))
+    view.rename(name := "a wheel or perhaps an eye, seen from rather close, in a car")
+    expected = {
+        "words": "Most mixed",
+        "word": f"Word #{view.word} {name}",
+        "image": "against owl for owl",
+        "map": "like next to like",
+        "history": "It will absorb",
+        "picture": "Its commonest words",
+        "search": "Images like",
+        "predictions": name,
+        "shortcuts": "What it leans on",
+        "curve": "t = 0.4",
+        "confusion": "Validation score",
+    }
+    for what, text in expected.items():
+        figure = view.figure(what)
+        figure.draw_without_rendering()
+        assert all(word in texts(figure) for word in text.split()), what
+        assert (figure.get_tightbbox().size <= figure.get_size_inches() + 0.01).all(), what
 
-    page = write_report(
-        [("Sizes", table(1000)), ("Fig. 1", bar_plot(table(1), "n"))], tmp_path / "results.md"
-    )
-    page.write_text(page.read_text() + "My own remark.\n")
-    text = write_report([("Sizes", table(2000))], tmp_path / "results.md").read_text()
-    assert ("| 2,000 |" in text, "1,000" in text, "My own remark." in text) == (True, False, True)
-    assert (tmp_path / "figures/fig-1.png").exists()
+
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("suffix", [".png", ".pdf"])
+def test_japanese_is_drawn_with_a_font_that_has_it(halves, tmp_path, suffix):
+    if _family_with("車") == "DejaVu Sans":
+        pytest.skip("no installed font has Japanese")
+    words = bowlab.KMeansWords(5).fit(halves[0]).vocabulary_
+    words.names[0] = "車のタイヤ"
+    mosaic(words, [0]).save(tmp_path / f"word{suffix}")

@@ -1,27 +1,40 @@
 import gc
+import html
+import itertools
+import json
+import re
+import shutil
+import subprocess
+import sys
 
-import ipywidgets
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
 
 import bowlab
-from bowlab import explore, live
+from bowlab import explore
+from bowlab.plots import picture_panes, word_panes
 
 
-def drawn(view):
-    """Open every tab, and check that nothing went wrong."""
-    for name in view.tabs:
-        view.tab.value = name
-        assert "error" not in view.errors.html, view.errors.html
+def screen(view):
+    return view.widget.drawing["html"]
+
+
+def every_tab(view):
+    for tab in view.state.tabs:
+        view.tab = tab
+        assert "<img" in view._repr_mimebundle_()["text/html"]
     return view
 
 
-def test_it_opens_on_good_words_beside_bad_ones(cpm):
+def test_it_opens_on_good_words_of_each_class_beside_bad_ones(cpm):
     view = explore(cpm)
     assert view.vocabulary is cpm.vocabulary_
-    good, bad = ([row.action[1] for row in each.rows] for each in view.rankings.mosaics())
-    purity = view.vocabulary.table()["purity"]
-    assert purity[good].min() > purity[bad].max()
+    good, bad = (each.words for each in word_panes.rankings(view.state))
+    table = view.vocabulary.table()
+    assert table["purity"][good].min() > table["purity"][bad].max()
+    assert table["top class"][good].nunique() == len(good)
 
 
 def test_the_selected_word_follows_its_patch(cpm):
@@ -29,98 +42,202 @@ def test_the_selected_word_follows_its_patch(cpm):
     for threshold in (0.6, 0.1, 5):
         view.threshold = threshold
         assert view.word == cpm.cut(threshold).assignments[7]
-    assert len(drawn(view).vocabulary) == 1
+    assert len(every_tab(view).vocabulary) == 1
 
 
-def test_names_outlive_the_threshold(halves):
-    words = bowlab.CPMWords(0.3).fit(halves[0])
-    view = explore(words, patch=0)
-    view.rename("first")
-    view.threshold, view.patch = 0.5, 900
-    view.rename("second")
-    view.threshold = 5
-    view.rename("everything")
-    view.threshold = 0.3
-    assert words.vocabulary_.names[words.vocabulary_.assignments[0]] == "first"
+def test_the_order_of_keywords_does_not_matter(model, halves):
+    word = int(model.vocabulary_.cut(0.8).occurrences.sizes.argmax())
+    wanted = {"threshold": 0.8, "word": word, "page": 1, "cell": ("owl", "owl")}
+    for order in itertools.permutations(wanted):
+        if order[0] != "threshold":
+            view = explore(model, halves[1], **{name: wanted[name] for name in order})
+            assert {name: getattr(view, name) for name in wanted} == wanted
+
+
+def test_observers_hear_of_each_attribute_that_changes(cpm):
+    view, heard = explore(cpm, patch=7), {}
+    view.observe(lambda change: heard.update({change.name: change.new}))
+    view.threshold = 0.7
+    assert heard == {"threshold": 0.7, "vocabulary": view.vocabulary, "word": view.word}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *[("threshold", -1), ("threshold", None), ("word", 10**6), ("word", 1.5), ("patch", -1)],
+        *[("page", 99), ("page", -1), ("words", [10**6]), ("of_class", "yeti"), ("case", 10**6)],
+        *[("cell", ("owl", "yeti")), ("cell", "ab"), ("words_off", [-1]), ("ranking", "best")],
+        *[("contrast", pd.Series([1], [10**6])), ("tab", "Nothing"), ("image", 10**6)],
+    ],
+)
+def test_an_impossible_value_is_refused_and_changes_nothing(model, halves, name, value):
+    view = explore(model, halves[1].of_images(slice(0, None, 7)))
+    before = view.state
+    with pytest.raises(ValueError):
+        setattr(view, name, value)
+    assert view.state is before
+
+
+def test_slips_get_a_message_that_says_what_to_write(halves, cpm):
+    with pytest.raises(TypeError, match=r"KMeansWords\(300\).fit\(features\)"):
+        explore(halves[0])
+    with pytest.raises(TypeError, match=r"\.fit\("):
+        explore(bowlab.CPMWords())
+    with pytest.raises(TypeError, match="image=picture"):
+        explore(cpm, halves[1])
+    with pytest.raises(ValueError, match=r"explore\(model, validation\)"):
+        explore(cpm, case=0)
+
+
+@pytest.mark.parametrize("kind", ["tree", "scenes"])
+def test_any_sequence_of_gestures_on_the_screen_leaves_a_sound_state(kind, request, halves, scenes):
+    model = request.getfixturevalue("model" if kind == "tree" else "scene_model")
+    view, rng = explore(model, (halves if kind == "tree" else scenes)[1]), np.random.default_rng(0)
+    more = {
+        "pick_class": lambda: [int(rng.integers(4))],
+        "pick_ranking": lambda: [int(rng.integers(6))],
+        "click_picture": lambda: rng.random(2).tolist(),
+        "drag_box": lambda: rng.random(4).tolist(),
+    }
+    for _ in range(120):
+        offered = {}
+        for action, values in re.findall(
+            r'action="(\w+)" data-value="([^"]*)"(?! dis)', screen(view)
+        ):
+            offered.setdefault(action, []).append(json.loads(html.unescape(values)))
+        offered.pop("name_word")
+        offered |= {"drag_box": offered["click_picture"], "with_tab ": offered["with_tab"]}
+        action = rng.choice(sorted(offered))
+        values = offered[action][rng.integers(len(offered[action]))] + more.get(action, list)()
+        view.act(action.strip(), values or [rng.uniform(0, 1.4)] * (action == "at"))
+        if view.patch is not None:
+            assert view.vocabulary.occurrences.words[view.patch] == view.word
+        assert f"Word #{view.word}" in screen(view)
 
 
 def test_a_spot_has_its_word_even_if_the_vocabulary_kept_only_a_sample(scenes):
     words = bowlab.KMeansWords(20, max_descriptors=300).fit(scenes[0])
     view = explore(words)
-    whole = view.scene.features
+    whole = view.state.scene.features
     assert len(whole) == len(scenes[0]) // len(scenes[0].images)
     for row in (0, 50, 200):
         view.point_at(*whole.positions[row] + 1)
         assert view.word == words.vocabulary_.quantise(whole)[row]
-        assert view.scene.features is whole
+        assert view.state.scene.features is whole
 
 
-def test_heat_sums_to_the_explained_score(model, halves):
-    view = drawn(explore(model, halves[1], cell=("owl", "owl"), threshold=0.7))
+def test_a_verdict_is_the_models_own(model, halves):
+    view = explore(model, halves[1], cell=("owl", "owl"), threshold=0.7)
     why = bowlab.explain(model, halves[1].of_images(view.case), "owl")
-    assert why.baseline + view.heat().sum() == pytest.approx(why.value)
+    assert f"against the other classes is {why.value:+.3f}" in screen(view)
+    for image in (3, halves[1].images.paths[9]):
+        view.image = image
+        path = halves[0].images.paths[image] if image == 3 else image
+        (picture,) = picture_panes.shown_picture(view.state)
+        assert picture.title.endswith(f"looks like: {model.predict([path])[0]}")
 
 
 def test_switching_words_off_leaves_the_original_alone(scene_model, scenes):
-    view = drawn(explore(scene_model, scenes[1], case=2, of_class="owl", words_off=[*range(30)]))
-    assert view.judgement.score == scene_model.without(range(30)).score(scenes[1])
-    assert view.judgement.score != scene_model.score(scenes[1])
+    view = every_tab(explore(scene_model, scenes[1], case=2, of_class="owl", words_off=range(30)))
+    assert view.state.judgement.score == scene_model.without(range(30)).score(scenes[1])
+    assert view.state.judgement.score != scene_model.score(scenes[1])
     view.words_off = []
     assert view.model is scene_model
 
 
+def test_the_refitted_model_has_the_vocabulary_on_show(halves, tmp_path):
+    model = bowlab.BagOfWordsClassifier(words=bowlab.CPMWords(0.5)).fit(halves[0])
+    view = explore(model, patch=0)
+    assert view.refit() is model
+    view.words_off = [view.word]
+    view.threshold = 0.4
+    view.rename("kept")
+    view.refit().save(tmp_path / "model.npz")
+    again = bowlab.load(tmp_path / "model.npz")
+    pd.testing.assert_frame_equal(again.vocabulary_.table(), view.vocabulary.table())
+    assert view.word in again.words_off_
+    assert "kept" in screen(explore(again, patch=0))
+
+
+def test_scores_of_ones_own_follow_the_threshold(cpm):
+    found = cpm.vocabulary_.occurrences
+    height = pd.Series(found.features.positions[:, 1], name="y").groupby(found.words).mean()
+    view = explore(cpm, ranking=height)
+    assert word_panes.rankings(view.state)[0].words[0] == height.idxmax()
+    view.threshold = 0.6
+    expected = pd.Series(found.features.positions[:, 1]).groupby(view.vocabulary.assignments).mean()
+    assert word_panes.rankings(view.state)[0].words[0] == expected.idxmax()
+    assert "Highest y" in screen(view)
+
+
+def test_words_of_ones_own_with_a_linkage_get_the_slider_and_the_history(halves):
+    class Ward(bowlab.Words):
+        def build(self, features):
+            self.linkage_, self.threshold_ = linkage(features.descriptors, "ward"), 1.0
+            clusters = fcluster(self.linkage_, self.threshold_, "distance")
+            return bowlab.Vocabulary.from_clusters(features, clusters)
+
+    view = explore(Ward().fit(halves[0].sample(400)), threshold=2, tab="History")
+    assert 'type="range"' in screen(view)
+    assert "Splits below" in screen(view)
+
+
 def test_a_flat_folder_gets_words_and_a_message(toys):
-    view = drawn(explore(bowlab.CPMWords(0.3).fit(bowlab.HessianLaplace().extract(toys.paths[:9]))))
-    assert "no classes" in view.always[1].counts.html
-    assert "<img" in view.rankings.panel.html
-    assert "<img" in view.still()
+    view = explore(bowlab.CPMWords(0.3).fit(bowlab.HessianLaplace().extract(toys.paths[:9])))
+    assert "no classes" in screen(view)
+    assert "representative" not in screen(view)
+    every_tab(view)
+
+
+def test_a_blank_picture_can_be_opened(model, halves):
+    with pytest.warns(UserWarning, match="no descriptors"):
+        view = explore(model, halves[1], image=np.zeros((40, 40)))
+    for tab in view.state.tabs:
+        view.tab = tab
+        view.act("drag_box", [True, 0, 0, 1, 1])
+
+
+def test_missing_images_cost_only_their_own_tiles(toys, tmp_path):
+    paths = [shutil.copy(path, tmp_path) for path in toys.paths[::7]]
+    view = explore(bowlab.CPMWords(0.5).fit(bowlab.HessianLaplace().extract(paths)))
+    view.state.scene.features.images.paths[0].unlink()
+    view.enlarged = True
+    assert "This image is missing" in screen(view)
+    assert ">missing<" in screen(view)
+    for tab in view.state.tabs:
+        view.tab = tab
+    view.save(tmp_path / "page.html")
+    view.save(tmp_path / "image.png", "image")
 
 
 def test_a_hundred_classes_stay_compact(halves):
     features = halves[0].of_images(slice(50)).sample(500)
     images = bowlab.ImageSet(features.images.paths * 2, np.arange(100))
-    features = bowlab.Features(
-        images, features.descriptors, np.arange(500) % 100, features.positions
-    )
+    index = np.arange(500) % 100
+    features = bowlab.Features(images, features.descriptors, index, features.positions)
     model = bowlab.BagOfWordsClassifier(words=bowlab.KMeansWords(30), C=1).fit(features)
-    view = drawn(explore(model, features, cell=(3, 3), of_class=99))
-    assert view.tabs["Predictions"].panel.html.count("<tr>") == 16
-    assert "<summary>100 classes" in view.rankings.panel.html
+    view = explore(model, features, cell=(3, 3), of_class=99, tab="Words")
+    assert "<summary>100 classes" in screen(view)
+    view.tab = "Predictions"
+    assert screen(view).count("<tr>") == 16
 
 
-def test_bad_selections_raise_in_python_and_show_in_the_view(cpm):
-    view = explore(cpm)
-    for name, value in {"threshold": -1, "word": 10**6, "of_class": "yeti", "case": 0}.items():
-        with pytest.raises(ValueError, match=r"(?i)threshold|word|yeti|validation"):
-            setattr(view, name, value)
-    view.act("word", 10**6)
-    assert "must be a number" in view.errors.html
-    view.act("word", 1)
-    assert "error" not in view.errors.html
-
-
-def test_every_picture_can_be_saved(model, halves, tmp_path):
-    view = explore(model, halves[1], case=0)
-    for what in ("words", "word", "image", "curve", "map", "confusion"):
-        view.save(tmp_path / f"{what}.pdf", what)
-    assert len({file.read_bytes() for file in tmp_path.iterdir()}) == 6
-
-
-def test_moving_the_slider_keeps_nothing(cpm):
+def test_moving_the_slider_keeps_a_bounded_number_of_cuts(cpm):
     def census():
+        for threshold in np.linspace(0.1, 0.9, 20):
+            view.threshold = threshold
         gc.collect()
-        return sum(isinstance(o, ipywidgets.Widget | bowlab.Vocabulary) for o in gc.get_objects())
+        return sum(isinstance(each, bowlab.Vocabulary) for each in gc.get_objects())
 
-    view = explore(cpm, threshold=0.2)
-    before = census()
-    for threshold in np.linspace(0.1, 1, 30):
-        view.threshold = threshold
-    assert census() == before
+    view = explore(cpm)
+    assert census() >= census()
 
 
-def test_a_live_view_replaces_its_picture_and_shows_errors():
-    view = live(lambda n, sign: f"<{sign}{6 // n}>", n=[0, 1, 2], sign=["+", "-"])
-    view.controls["n"].value = 2
-    assert view.picture.html == "<div>&lt;+3&gt;</div>"
-    view.controls["n"].value = 0
-    assert "ZeroDivisionError" in view.errors.html
+def test_the_first_picture_needs_neither_matplotlib_nor_plotlys_python():
+    code = (
+        "import sys, numpy, bowlab\n"
+        "features = bowlab.DenseSIFT().extract([numpy.eye(64)])\n"
+        "bowlab.explore(bowlab.CPMWords(0.3).fit(features))._repr_mimebundle_()\n"
+        "assert not {'matplotlib.figure', 'plotly.graph_objs._figure'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
