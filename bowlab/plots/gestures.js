@@ -51,7 +51,7 @@ function drawFigures(root, send) {
     const first = !box.drawn;
     if (first) box.replaceChildren();
     box.drawn = box.dataset.figure;
-    Plotly.react(box, data, layout, { displaylogo: false, ...config });
+    Plotly.react(box, data, layout, { displaylogo: false, showSendToCloud: false, ...config });
     if (!first) continue;
     new ResizeObserver(() => box.offsetWidth && Plotly.Plots.resize(box)).observe(box);
     box.on("plotly_click", ({ points }) => box.dataset.x && send(box.dataset.x, [points[0].x]));

@@ -217,8 +217,9 @@ def _laid_out(vocabulary: Vocabulary, words: tuple[int, ...]) -> list[tuple[int,
     order, likeness = np.arange(len(pairs)), points @ points.T
     cells = np.column_stack(np.divmod(order, columns))
     gaps = ((cells[:, None] - cells) ** 2).sum(axis=2)
-    for radius in np.geomspace(4, 0.7, 20):
+    for radius in np.geomspace(4, 0.7, 30):
         blur = np.exp(-gaps / (2 * radius**2))
+        np.fill_diagonal(blur, 0.5)  # At full weight, a word would hold itself in its place.
         suits = blur / blur.sum(axis=1, keepdims=True) @ likeness[order]
         _, order = linear_sum_assignment(suits, maximize=True)
     return [pairs[place] for place in order]

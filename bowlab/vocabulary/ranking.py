@@ -6,7 +6,6 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 import pandas as pd
-from sklearn.preprocessing import normalize
 
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_choice
@@ -122,7 +121,7 @@ def _detailed(found: Occurrences, purity: np.ndarray) -> np.ndarray:
     detail = _means(found, _patch_detail(found.features))
     score = np.sqrt(detail) * inside**2 * np.log(np.maximum(n_images, 1))
     best = np.argsort(-score, kind="stable")[: min(_VARIED_WORDS, np.count_nonzero(score))]
-    shares = normalize(found.by_image[best], "l1").toarray()
+    shares = found.by_image[best].toarray() / found.sizes[best, None]
     left, unseen = score[best], np.ones(shares.shape[1])
     ceiling = score.max()
     for place in range(len(best), 0, -1):

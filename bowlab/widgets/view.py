@@ -24,14 +24,16 @@ class Screen(AnyWidget):
     still = Unicode().tag(sync=True)  # The class of the stills whose place it takes.
 
 
+class Library(AnyWidget):
+    """Plotly's script. As a widget of its own it is sent once, and again to a reloaded page."""
+
+    _esm = (Path(__file__).parent / "library.js").read_text(encoding="utf-8")
+    source = Unicode().tag(sync=True)
+
+
 @functools.cache
-def _send_plotly() -> AnyWidget:
-    """Send the library once, as a widget of its own, which a reloaded page fetches again."""
-
-    class Plotly(AnyWidget):
-        _esm = f'{plotly_script()}\ndispatchEvent(new Event("bowlab-plotly"));export default {{}}'
-
-    return Plotly()
+def _send_plotly() -> Library:
+    return Library(source=plotly_script())
 
 
 class View:

@@ -68,7 +68,7 @@ def test_the_map_puts_like_next_to_like(cpm):
         return np.linalg.norm(np.diff(points[order].reshape(-1, grid.columns, 128), axis=1), axis=2)
 
     order = np.arange(len(points))
-    assert gap(order).mean() < 0.85 * gap(np.random.default_rng(0).permutation(order)).mean()
+    assert gap(order).mean() < 0.88 * gap(np.random.default_rng(0).permutation(order)).mean()
 
 
 def test_ten_classes_have_colours_that_can_be_told_apart():

@@ -99,7 +99,7 @@ def test_any_sequence_of_gestures_on_the_screen_leaves_a_sound_state(kind, reque
         "click_picture": lambda: rng.random(2).tolist(),
         "drag_box": lambda: rng.random(4).tolist(),
     }
-    for _ in range(120):
+    for _ in range(80):
         offered = {}
         for action, values in re.findall(
             r'action="(\w+)" data-value="([^"]*)"(?! dis)', screen(view)

@@ -49,6 +49,8 @@ def server(tmp_path_factory):
 @pytest.fixture
 def lab(server):
     server.python("[model.vocabulary_.name_store.clear(), view.show(first)]")
+    tab(server.page.locator(".bowlab.live").first, "Words")
+    asked(server, "0")  # The answer to that click comes after the first state's drawing.
     yield server
     assert not server.problems
     expect(server.page.locator(".bowlab .error")).to_have_count(0)
@@ -135,6 +137,7 @@ def test_how_did_this_word_form(lab, view):
 def test_a_name_is_its_patches_in_every_view_at_every_threshold_and_after_a_save(lab, view):
     lab.python("[setattr(each, 'threshold', 0.3) for each in (view, other)]")
     patches = lab.python("[setattr(other, 'patch', view.patch), view.state.members.tolist()][1]")
+    expect(view.locator(".counts")).to_contain_text("t = 0.3")
     view.get_by_label("Name this word").fill("wheel")
     lab.page.keyboard.press("Enter")
     expect(lab.page.get_by_label("Name this word").nth(1)).to_have_value("wheel")
