@@ -1,152 +1,171 @@
-"""What a user waits for: start-up, sliders in the kernel, and gestures in the browser."""
+"""What a user waits for: start-up, gestures in JupyterLab, and the saved page."""
 
-import gc
 import tempfile
 from pathlib import Path
 
-import ipywidgets
 import numpy as np
-import psutil
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
 import bowlab
 from benchmarks.yardstick import empty_cache, seconds
-from bowlab.widgets.lessons import refinement_view
-from tests.browser import jupyterlab
+from tests.browser import jupyterlab, saved_page
 
 _TO_EXPLORER = """
 train, _ = bowlab.load_caltech101().split()
 bowlab.explore(bowlab.CPMWords().fit(bowlab.HessianLaplace().extract(train)))
 """
+_CALTECH, _VOC = "bowlab.load_caltech101().split()", "map(bowlab.load_voc2007, ['train', 'val'])"
 _MODELS = {
-    "Caltech": "train, validation = bowlab.load_caltech101().split()\n"
-    "model = bowlab.BagOfWordsClassifier()",
-    "VOC": "train, validation = map(bowlab.load_voc2007, ['train', 'val'])\n"
-    "model = bowlab.BagOfWordsClassifier(bowlab.DenseSIFT(), bowlab.KMeansWords(1000))",
+    "Caltech, CPM": (_CALTECH, "bowlab.HessianLaplace(), bowlab.CPMWords()"),
+    "Caltech, default": (_CALTECH, ""),
+    "VOC, default": (_VOC, ""),
 }
-# The time from the last input event to the frame after the last change on the page.
+# The time from the last input event to the frame after the view's last change.
 _STOPWATCH = """() => {
-  for (const type of ["pointermove", "pointerup", "keydown", "change"])
+  for (const type of ["pointerup", "keydown", "input"])
     addEventListener(type, () => { window.began = performance.now(); }, true);
-  new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => {
+  const stop = () => requestAnimationFrame(() => setTimeout(() => {
     window.ended = performance.now();
-  }))).observe(document.querySelector(".bowlab"), { childList: true, subtree: true });
+  }));
+  const changes = { childList: true, attributes: true, characterData: true, subtree: true };
+  new MutationObserver(stop).observe(document.querySelector(".bowlab"), changes);
 }"""
-_REPEATS = 20
+_SETTLED = """!document.querySelector(".bowlab[aria-busy=true]")
+  && performance.now() - Math.max(began, window.ended ?? 0) > 150"""
+_REPEATS = 8
 
 
 def start():
-    """In a new kernel, imports included."""
-    yield {"Job": "`import bowlab`", "Seconds": min(_new_kernel("") for _ in range(3))}
-    with empty_cache("NUMBA_CACHE_DIR"):
-        with empty_cache():
-            first = _new_kernel(_TO_EXPLORER)
-        with empty_cache():
-            cold, warm = _new_kernel(_TO_EXPLORER), _new_kernel(_TO_EXPLORER)
+    """In a new kernel, imports included, up to the explorer's first picture."""
+    yield {"Job": "`import bowlab`", "Seconds": _new_kernel("")}
+    with empty_cache():
+        _new_kernel(_TO_EXPLORER.replace(".split()", "[::20].split()"))  # Compiles, if need be.
+        cold, warm = _new_kernel(_TO_EXPLORER), min(_new_kernel(_TO_EXPLORER) for _ in range(3))
     yield {"Job": "From the Caltech training half's JPEGs to the explorer", "Seconds": cold}
     yield {"Job": "The same after a restart", "Seconds": warm}
-    yield {"Job": "Compiling that path, once for each install", "Seconds": first - cold}
 
 
-def sliders():
-    """The kernel's share of a move, mosaics included."""
-    features = bowlab.HessianLaplace().extract(bowlab.load_caltech101()).sample(55_000)
-    words, rng = bowlab.CPMWords().fit(features), np.random.default_rng(0)
-    view, refined = bowlab.explore(words), refinement_view(words.vocabulary_)
-    moves = {
-        "Threshold, 55,000 descriptors": lambda: view.act("threshold", rng.uniform(0, 1.2)),
-        "Refinement": lambda: _step(refined.controls["threshold"]),
-    }
-    for name, move in moves.items():
-        times = [seconds(move) for _ in range(200)]
-        before = _held()
-        times += [seconds(move) for _ in range(1000)]
-        megabytes, widgets = np.subtract(_held(), before).tolist()
-        yield _latencies(name, times) | {"MB gained in 1,000": megabytes, "Widgets gained": widgets}
-
-
-def gestures():
+def gestures(models=_MODELS):
+    """Each gesture `_REPEATS` times, and each tab's first opening once."""
     with tempfile.TemporaryDirectory() as folder, jupyterlab(Path(folder)) as lab:
-        for data, model in _MODELS.items():
-            page = lab.open(f"import bowlab\n{model}.fit(train)\nbowlab.explore(model, validation)")
-            page.locator(".scene").wait_for(timeout=900_000)
-            page.evaluate(_STOPWATCH)
-            everything = []
-            for name, gesture in _gestures(page, data == "Caltech"):
-                times = [_watch(lab, gesture, turn) for turn in range(_REPEATS)]
-                everything += times
-                yield _latencies(f"{data}: {name}", times)
-            yield _latencies(f"**{data}: all**", everything)
+        for name, (data, settings) in models.items():
+            page = lab.open(
+                f"import bowlab\ntrain, validation = {data}\n"
+                f"model = bowlab.BagOfWordsClassifier({settings}).fit(train)\n"
+                "bowlab.explore(model, validation)"
+            )
+            page.locator(".live .scene").wait_for(timeout=1_800_000)
+            page.wait_for_timeout(3000)
+            times = _timed(page, _live_gestures(page))
+            off, first = times.pop("switch"), times.pop("tab")
+            slowest = max(times, key=lambda gesture: np.median(times[gesture]))
+            yield _latencies(f"**{name}: all**", [*np.concatenate([*times.values()]), *off, *first])
+            yield _latencies("First opening of a tab", first)
+            yield _latencies("Switching a word off", off)
+            yield _latencies(f"The slowest other: {slowest}", times[slowest])
             assert not lab.problems, lab.problems
 
 
-def _gestures(page, has_tree):
-    def click(selector, stride=1):
-        found = page.locator(selector)
-        return lambda turn: found.nth((stride * turn + 1) % found.count()).click()
+def page():
+    """The paper's problem, with CPM's words and a classifier, in Chromium with no network."""
+    train, validation = bowlab.load_caltech101().split()
+    model = bowlab.BagOfWordsClassifier(bowlab.HessianLaplace(), bowlab.CPMWords()).fit(train)
+    view = bowlab.explore(model, validation)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "page.html"
+        writing = seconds(lambda: view.save(file))
+        yield {
+            "Job": f"Writing the page, of {file.stat().st_size / 1e6:.1f} MB",
+            "Seconds": writing,
+        }
+        with saved_page(file) as opened:
+            ready = "new Promise(done => requestAnimationFrame(() => done(performance.now())))"
+            yield {"Job": "Opening it", "Seconds": opened.evaluate(ready) / 1000}
+            times = np.concatenate([*_timed(opened, _page_gestures(opened)).values()])
+    yield {"Job": f"The median of {len(times)} gestures", "Seconds": float(np.median(times))}
+    yield {"Job": "The slowest of them", "Seconds": float(times.max())}
+
+
+def _clicks(page, selector, stride=1):
+    found = page.locator(selector)
+    return lambda turn: found.nth((stride * turn + 1) % found.count()).click()
+
+
+def _live_gestures(page):
+    """Gestures by name, each with the times that it is made."""
+    scene, slider = page.locator(".image .scene"), page.get_by_role("slider")
 
     def tab(name):
-        page.get_by_role("button", name=name, exact=True).click()
-        page.wait_for_timeout(3000)
+        return "tab", lambda _: page.get_by_role("button", name=name, exact=True).click(), 1
 
-    def drag(turn):
-        page.get_by_role("slider").hover()
+    def drag(area, turn, steps=1):
+        area.scroll_into_view_if_needed()
+        box, (start, end) = area.bounding_box(), np.random.default_rng(turn).random((2, 2))
+        corner, size = np.array([box["x"], box["y"]]), (box["width"], box["height"])
+        page.mouse.move(*corner + size * (0.1 + 0.3 * start))
         page.mouse.down()
-        box = page.locator(".noUi-base").bounding_box()
-        share = 0.6 - turn / 100 if turn % 2 else 0.1 + turn / 100
-        page.mouse.move(box["x"] + share * box["width"], box["y"], steps=40)
+        page.mouse.move(*corner + size * (0.5 + 0.3 * end), steps=steps)
         page.mouse.up()
 
     def spot(turn):
-        box, (x, y) = page.locator(".scene").bounding_box(), np.random.default_rng(turn).random(2)
-        page.locator(".scene").click(position={"x": x * box["width"], "y": y * box["height"]})
+        box, (x, y) = scene.bounding_box(), np.random.default_rng(turn).random(2)
+        scene.click(position={"x": x * box["width"], "y": y * box["height"]})
 
     def choose_class(turn):
-        page.locator("select:has(option[value='All classes'])").select_option(index=1 + turn % 10)
+        page.get_by_label("Class", exact=True).select_option(index=(turn + 1) % _REPEATS)
 
-    if has_tree:
-        yield "slider step", lambda _: page.get_by_role("slider").press("ArrowRight")
-        yield "end of a fast drag", drag
-    yield "class filter", choose_class
-    yield "word", click(".rankings [data-action=word]")
-    yield "patch", click(".rankings [data-action=patch]", 7)
-    yield "spot", spot
-    if has_tree:
-        tab("History")
-        yield "history", click(".history [data-action=threshold]")
-    tab("Map")
-    dots = page.locator(".map .point")
-    yield "map preview", lambda turn: dots.nth(7 * turn).hover(force=True)
-    tab("Predictions")
-    yield "prediction", click("[data-action=cell]" if has_tree else "[data-action=case]")
-    tab("Shortcuts")
-    yield "words leant on", choose_class
-    yield "switching a word off", lambda _: page.get_by_text("Switch off").first.click()
+    yield "class", choose_class, _REPEATS
+    yield "word", _clicks(page, ".pane .label button"), _REPEATS
+    yield "patch", _clicks(page, ".pane .tile", 7), _REPEATS
+    yield "spot", spot, _REPEATS
+    if slider.count():
+        yield "slider step", lambda _: slider.press("ArrowRight"), _REPEATS
+        yield "end of a fast drag", lambda turn: drag(slider, turn, 20), _REPEATS
+        yield "fitted threshold", lambda _: page.get_by_text("Back to the fitted").click(), 1
+        yield tab("History")
+        yield "history", _clicks(page, ".pane .label button"), _REPEATS
+    yield tab("Map")
+    yield "map", _clicks(page, ".map .tile", 11), _REPEATS
+    yield tab("Picture")
+    yield "picture", _clicks(page, ".pane [data-action=with_image]"), _REPEATS
+    yield tab("Search")
+    yield "search by spot", spot, _REPEATS
+    yield "search by box", lambda turn: drag(scene, turn), _REPEATS
+    yield tab("Predictions")
+    cases = ".matrix button" if page.locator(".matrix").count() else ".pane [data-action=with_case]"
+    yield "prediction", _clicks(page, cases), _REPEATS
+    yield tab("Shortcuts")
+    yield "words leant on", choose_class, _REPEATS
+    yield (
+        "switch",
+        lambda _: page.locator(".pane").get_by_text("Switch off").first.click(),
+        _REPEATS,
+    )
 
 
-def _watch(lab, gesture, turn):
-    gesture(turn)
-    lab.page.wait_for_timeout(100)
-    lab.python("0")
-    lab.page.wait_for_function("performance.now() - Math.max(began, window.ended ?? 0) > 300")
-    waited = lab.page.evaluate("(window.ended ?? 0) - began")
-    return waited / 1000 if waited > 0 else np.nan  # The same word again changes nothing.
+def _page_gestures(page):
+    yield "slider", lambda _: page.get_by_role("slider").press("ArrowRight"), 20
+    yield "word", _clicks(page, "#cut .label button"), _REPEATS
+    yield "cell", _clicks(page, ".matrix button", 5), _REPEATS
+    yield "class", lambda turn: page.locator("select").first.select_option(index=turn + 1), _REPEATS
+
+
+def _timed(page, named_gestures):
+    page.evaluate(_STOPWATCH)
+    times = {}
+    for name, gesture, repeats in named_gestures:
+        for turn in range(repeats):
+            gesture(turn)
+            page.wait_for_function(_SETTLED, timeout=120_000)
+            if (waited := page.evaluate("(window.ended ?? 0) - began")) > 0:  # Or nothing changed.
+                times.setdefault(name, []).append(waited / 1000)
+    return times
 
 
 def _latencies(name, times):
-    middle, slow = (1000 * np.nanpercentile(times, [50, 95])).tolist()
-    return {"Gesture": name, "Median ms": middle, "95% within, ms": slow}
-
-
-def _step(slider):
-    slider.index = (slider.index + 1) % len(slider.options)
-
-
-def _held():
-    gc.collect()
-    widgets = sum(isinstance(each, ipywidgets.Widget) for each in gc.get_objects())
-    return psutil.Process().memory_info().rss // 10**6, widgets
+    middle, slow = (1000 * np.percentile(times, [50, 95])).tolist()
+    return {"Gesture": name, "Times": len(times), "Median ms": middle, "95% within, ms": slow}
 
 
 def _new_kernel(code):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 from markupsafe import Markup, escape
@@ -155,7 +156,7 @@ def svg_uri(width: float, height: float, paths: Iterable[tuple[str, str, float]]
     ]
     frame = {"viewBox": f"0 0 {width} {height}", "preserveAspectRatio": "none", "fill": "none"}
     drawing = tag("svg", *lines, xmlns="http://www.w3.org/2000/svg", **frame)
-    return data_uri(drawing.encode(), "svg+xml")
+    return "data:image/svg+xml," + quote(str(drawing).replace('"', "'"), safe=" '=/:")
 
 
 def swatch(colour: str) -> Html:

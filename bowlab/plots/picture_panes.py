@@ -54,15 +54,12 @@ def shown_picture(state: State) -> list[Annotated]:
 def shown_pane(state: State) -> Html:
     (picture,) = shown_picture(state)
     picture.attributes = _pointing(opened=False)
-    nearest = []
-    if state.spot is not None:
-        descriptor = state.scene.features.descriptors[state.spot]
-        for word, distance in state.vocabulary.nearest_words(descriptor, 4).items():
-            title = word_title(state.vocabulary, word)
-            nearest += [
-                link((State.pick_nearby, state.threshold, word), title),
-                f" ({distance:.2f}) ",
-            ]
+    nearest = [] if state.spot is None else _nearest(state.vocabulary, state.scene, state.spot)
+    links = [
+        link((State.pick_nearby, state.threshold, word), word_title(state.vocabulary, word))
+        + f" ({distance:.2f}) "
+        for word, distance in nearest
+    ]
     questions = (
         link((State.with_tab, "Search"), "Where else is this?"),
         link((State.open_shown,), "Word map"),
@@ -70,7 +67,7 @@ def shown_pane(state: State) -> Html:
     return div(
         "image",
         picture,
-        note("Nearest words: ", *nearest) if nearest else "",
+        note("Nearest words: ", *links) if links else "",
         div("toolbar", *questions, note("Click a spot, use the arrow keys, or drag a box.")),
     )
 
@@ -166,6 +163,11 @@ def _pointing(opened: bool) -> dict[str, Any]:
     """The attributes of a picture that takes clicks, arrow keys and boxes."""
     others = {"data_step": State.step_in_picture.__name__, "data_drag": State.drag_box.__name__}
     return {**wired((State.click_picture, opened)), **others, "tabindex": 0}
+
+
+@functools.lru_cache(maxsize=1)
+def _nearest(vocabulary: Vocabulary, scene: Scene, spot: int) -> list[tuple[int, float]]:
+    return list(vocabulary.nearest_words(scene.features.descriptors[spot], 4).items())
 
 
 @functools.lru_cache(maxsize=1)

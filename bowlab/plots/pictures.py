@@ -19,7 +19,7 @@ from bowlab.runtime.checks import check_range
 from bowlab.vocabulary.ranking import vocabulary_of
 from bowlab.vocabulary.vocabulary import Vocabulary
 
-_HEAT_SIDE, _MAP_SIDE = 64, 640  # The pixels along the longer side of each layer.
+_HEAT_SIDE, _MAP_SIDE = 48, 640  # The pixels along the longer side of each layer.
 _GRID_PATCHES = 30  # So many patches of one size must lie on a grid.
 _HISTOGRAM_WORDS = 60
 

@@ -55,7 +55,7 @@ def test_its_score_and_matrix_are_pythons_and_names_stay_text(view, file):
         cells = page.locator(".matrix td").all_inner_texts()
         assert [int(text or 0) for text in cells] == counts.to_numpy().ravel().tolist()
         page.get_by_title("owl as owl").click()
-        expect(page.locator("#cell .tile")).to_have_count(counts.at["owl", "owl"])
+        expect(page.locator("#cell .tile")).to_have_count(int(counts.at["owl", "owl"]))
         page.locator("select").first.select_option("owl")
         expect(page.locator("#report")).to_contain_text(f"Hits: {counts.at['owl', 'owl']}")
         expect(page.locator("#word .heading").first).to_contain_text(AWKWARD)

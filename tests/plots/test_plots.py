@@ -45,7 +45,7 @@ def test_outlines_and_heat_lie_on_their_patches():
     picture = outline(features, [2], heat=[9, 1, -1])
     ((square,), _), *_ = picture.polygons()
     assert [*square.min(axis=0), *square.max(axis=0)] == [45, 11, 55, 21]
-    orange, middle, blue = picture.layer[16, [10, 30, 50]].astype(int)
+    orange, middle, blue = picture.layer[12, [7, 22, 37]].astype(int)
     assert (orange[0] > orange[2], middle[3], blue[0] < blue[2]) == (True, 0, True)
 
 
