@@ -20,7 +20,7 @@ Histograms = Any  # An (n, bins) array or SciPy sparse matrix.
 
 MAX_ENTRIES = 20_000**2  # 3.2 GB.
 _DENSE_FROM = 0.12  # The share of non-zero bins above which runs beat lists.
-_PANEL = 64  # Rows of B to a run: their columns stay in the processor's cache.
+_PANEL = 32  # Rows of B to a run: their columns stay in the processor's cache.
 
 
 def intersection_kernel(A: Histograms, B: Histograms | None = None) -> np.ndarray:
@@ -144,32 +144,31 @@ def _is_dense(rows: sparse.csr_array) -> bool:
 
 
 def _sum_shared_bins(A: sparse.csr_array, B: sparse.csr_array, harmonic: bool) -> np.ndarray:
-    sums = np.zeros((A.shape[0], B.shape[0]))
-    if not _is_dense(B):
-        columns = _parts(B.tocsc())
-        rows = _parts(A)
-        map_blocks(
-            lambda block: _by_lists(*rows, *columns, harmonic, block.start, sums[block]),
-            A.shape[0],
-            _PANEL,
-        )
-        return sums
-    rows = _parts(A)
+    sums, rows = np.zeros((A.shape[0], B.shape[0])), _parts(A)
+    is_dense = _is_dense(B)
+    others = _parts(B if is_dense else B.tocsc())
 
-    def fill_panel(block: slice) -> None:
-        panel = np.zeros((B.shape[1], _PANEL))
-        panel[:, : block.stop - block.start] = B[block].toarray().T
+    def fill_rows(block: slice) -> None:
+        _by_lists(*rows, *others, harmonic, block.start, sums[block])
+
+    def fill_columns(block: slice) -> None:
         first = block.start if A is B else 0
+        panel = _panel(*others, block.start, block.stop, B.shape[1])
         _by_runs(*rows, panel, harmonic, first, sums[first:, block])
         if A is B:
             sums[block, block.stop :] = sums[block.stop :, block].T
 
-    map_blocks(fill_panel, B.shape[0], _PANEL)
+    if is_dense:
+        map_blocks(fill_columns, B.shape[0], _PANEL)
+    else:
+        map_blocks(fill_rows, A.shape[0], _PANEL)
     return sums
 
 
 def _parts(matrix: Histograms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
+    # Unsigned indices spare Numba its test for negative ones.
+    indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return matrix.indptr.astype(np.int64), indices, matrix.data
 
 
 @compiled
@@ -196,6 +195,18 @@ def _by_lists(
 
 
 @compiled
+def _panel(
+    starts: np.ndarray, bins: np.ndarray, values: np.ndarray, first: int, stop: int, n_bins: int
+) -> np.ndarray:
+    """Some sparse rows, as the columns of a dense array."""
+    panel = np.zeros((n_bins, _PANEL))
+    for row in range(first, stop):
+        for entry in range(starts[row], starts[row + 1]):
+            panel[bins[entry], row - first] = values[entry]
+    return panel
+
+
+@compiled
 def _by_runs(
     starts: np.ndarray,
     bins: np.ndarray,
@@ -205,12 +216,20 @@ def _by_runs(
     first: int,
     sums: np.ndarray,
 ) -> None:
-    run = np.empty(panel.shape[1])
+    run = np.empty(_PANEL)
     for i in range(len(sums)):
         run[:] = 0
-        for entry in range(starts[first + i], starts[first + i + 1]):
-            a, column = values[entry], bins[entry]
-            for j in range(panel.shape[1]):
-                run[j] += _term(a, panel[column, j], harmonic)
+        start, stop = starts[first + i], starts[first + i + 1]
+        rest = stop - (stop - start) % 4
+        for e in range(start, rest, 4):  # Four bins at a time need a quarter of the stores.
+            a, b, c, d = values[e], values[e + 1], values[e + 2], values[e + 3]
+            p, q, r, s = bins[e], bins[e + 1], bins[e + 2], bins[e + 3]
+            for j in range(_PANEL):
+                pair = _term(a, panel[p, j], harmonic) + _term(b, panel[q, j], harmonic)
+                other = _term(c, panel[r, j], harmonic) + _term(d, panel[s, j], harmonic)
+                run[j] += pair + other
+        for e in range(rest, stop):
+            for j in range(_PANEL):
+                run[j] += _term(values[e], panel[bins[e], j], harmonic)
         for j in range(sums.shape[1]):
             sums[i, j] = run[j]
