@@ -86,7 +86,8 @@ def counts(state: State) -> str:
     vocabulary, tree = state.vocabulary, state.fitted.tree
     singletons = int(np.count_nonzero(vocabulary.occurrences.sizes == 1))
     at = f" at t = {exact_text(tree, state.threshold)}" if tree else ""
-    return f"{count(len(vocabulary), 'word')}, {count(singletons, 'singleton')}{at}"
+    lone = f", {count(singletons, 'singleton')}" if singletons else ""
+    return f"{count(len(vocabulary), 'word')}{lone}{at}"
 
 
 def curve_pane(state: State) -> Html:

@@ -89,7 +89,6 @@ def opened_map(state: State) -> WordMap:
     """The word map of the picture that was opened, or else of the one on show."""
     scene, pick = state.picture(opened=True), (State.pick_word, state.threshold)
     shown = mapped(state.vocabulary, scene, state.word, pick)
-    shown.picture.outlined = np.flatnonzero(scene.words(state.vocabulary) == state.word)
     shown.picture.attributes = _pointing(opened=True)
     rows = [clickable(state, row, (*pick, row.word)) for row in shown.legend.rows]
     return replace(shown, legend=sized(state, rows, shown.legend.title))

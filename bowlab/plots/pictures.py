@@ -1,6 +1,5 @@
 """One image, with outlines, heat or the colours of its words laid over it."""
 
-import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -90,7 +89,7 @@ class Annotated(Printable):
         for square in np.rint(zoom * squares).astype(np.int32):
             cv2.fillConvexPoly(covered, square, 1)
         contours, _ = cv2.findContours(covered, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        return [cv2.approxPolyDP(contour, 1.5, True)[:, 0] / zoom for contour in contours]
+        return [cv2.approxPolyDP(contour, 0.9, True)[:, 0] / zoom for contour in contours]
 
     def _corners(self, rows: ArrayLike) -> np.ndarray:
         rows, scene = np.asarray(rows, int), self.scene
@@ -164,7 +163,7 @@ def heat_layer(scene: Features, heat: np.ndarray) -> np.ndarray:
     )
     values = (down.T * (heat / radii)) @ across
     inks = np.array([list(bytes.fromhex(colour[1:])) for colour in (BLUE, ORANGE)])
-    cover = 220 * (np.abs(values) / max(np.abs(values).max(), 1e-30)) ** 0.7
+    cover = 190 * (np.abs(values) / max(np.abs(values).max(), 1e-30)) ** 0.85
     stepped = cover // 10 * 10  # Fewer levels make a smaller file.
     return np.dstack([inks[(values > 0).astype(int)], stepped]).astype(np.uint8)
 
@@ -216,10 +215,10 @@ def mapped(
     words = scene.words(vocabulary)
     counts = pd.Series(words).value_counts()
     inks = _word_colours(vocabulary, counts.index)
-    layer = _map_layer(scene.features, inks.loc[words].to_numpy())
+    layer = _map_layer(scene.features, inks.loc[words].to_numpy(), words == chosen)
     size = f"{count(len(words), 'patch')} in {count(len(counts), 'word')}"
     caption = f"{size}. Like words have like colours."
-    picture = Annotated(scene.features, scene.title, layer=layer, caption=caption, merged=True)
+    picture = Annotated(scene.features, scene.title, layer=layer, caption=caption)
     commonest = counts[:_HISTOGRAM_WORDS]
     colours = {word: f"#{inks.loc[word].to_numpy().tobytes().hex()}" for word in commonest.index}
     columns = [
@@ -245,30 +244,20 @@ def mapped(
 
 
 def _word_colours(vocabulary: Vocabulary, words: pd.Index) -> pd.DataFrame:
-    """RGB by word: where its centre lies along each of the patches' three principal axes."""
-    axes, ranges = _principal_axes(vocabulary.occurrences.features)
+    """RGB by word: its rank along each of the three principal axes of these words' centres."""
     _, first_centre = np.unique(vocabulary.word_of_centre, return_index=True)
-    places = vocabulary.centres[first_centre[words]] @ axes
-    levels = np.linspace(0, 255, len(ranges))
-    channels = [np.interp(places[:, i], ranges[:, i], levels) for i in range(3)]
-    return pd.DataFrame(np.column_stack(channels).astype(np.uint8), words)
-
-
-@functools.lru_cache(maxsize=2)
-def _principal_axes(features: Features) -> tuple[np.ndarray, np.ndarray]:
-    """Three directions, and some patches' sorted places along each."""
-    sample = features.descriptors[np.linspace(0, len(features) - 1, 1000).astype(int)]
-    centred = sample - sample.mean(axis=0)
+    centres = vocabulary.centres[first_centre[words]]
+    centred = centres - centres.sum(axis=0) / max(len(words), 1)
     _, directions = np.linalg.eigh(centred.T @ centred)
-    axes = directions.take([-1, -2, -3], axis=1, mode="wrap")
-    return axes, np.sort(sample @ axes, axis=0)
+    places = pd.DataFrame(centred @ directions.take([-1, -2, -3], axis=1, mode="wrap"), words)
+    return (25 + 230 * places.rank(method="first", pct=True)).astype(np.uint8)
 
 
-def _map_layer(scene: Features, colours: np.ndarray) -> np.ndarray:
-    """A square for each patch of a grid's finest size; otherwise a disc for each patch."""
+def _map_layer(scene: Features, colours: np.ndarray, lit: np.ndarray) -> np.ndarray:
+    """A square for each patch of a grid's finest size, or else a disc. The `lit` get white rims."""
     (width, height), centres, radii = _on_layer(scene, _MAP_SIDE)
     layer = np.zeros((height, width, 4), np.uint8)
-    inks = np.column_stack([colours, np.full(len(colours), 175)]).tolist()
+    inks, white = np.column_stack([colours, np.full(len(colours), 175)]).tolist(), (255,) * 4
     finest = np.flatnonzero(radii == radii.min(initial=np.inf))
     if len(finest) >= _GRID_PATCHES:
         reach = np.array(
@@ -277,6 +266,8 @@ def _map_layer(scene: Features, colours: np.ndarray) -> np.ndarray:
         corners = np.rint([centres[finest] - reach, centres[finest] + reach]).astype(int).tolist()
         for row, low, high in zip(finest, *corners, strict=True):
             cv2.rectangle(layer, low, high, inks[row], cv2.FILLED)
+            if lit[row]:
+                cv2.rectangle(layer, np.add(low, 2), np.subtract(high, 2), white, 2)
     else:
         for row in np.argsort(-radii):
             centre, radius = (
@@ -284,7 +275,7 @@ def _map_layer(scene: Features, colours: np.ndarray) -> np.ndarray:
                 round(2 * radii[row] ** 0.5),
             )
             cv2.circle(layer, centre, radius, [*inks[row][:3], 225], cv2.FILLED, cv2.LINE_AA)
-            cv2.circle(layer, centre, radius, (255, 255, 255, 255), 1, cv2.LINE_AA)
+            cv2.circle(layer, centre, radius, white, 5 if lit[row] else 1, cv2.LINE_AA)
     return layer
 
 

@@ -7,6 +7,7 @@ import io
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 import bowlab
@@ -23,15 +24,10 @@ view
 
 
 def write_demo():
-    toys = bowlab.make_toy_objects(14)
-    chosen = [
-        i
-        for i, name in enumerate(toys.labels)
-        if name in ("bus", "car", "flower", "owl", "tractor")
-    ]
-    train, validation = toys[chosen].split()
+    toys = bowlab.make_toy_objects(24)
+    train, validation = toys[np.isin(toys.labels, ["bus", "car", "owl", "tractor"])].split(17)
     model = bowlab.BagOfWordsClassifier(bowlab.HessianLaplace(), bowlab.CPMWords()).fit(train)
-    bowlab.save_atlas(model, FIGURES.parent / "demo.html", validation=validation, rows=4)
+    bowlab.save_atlas(model, FIGURES.parent / "demo.html", validation=validation, rows=3)
 
 
 def write_pictures():

@@ -145,7 +145,7 @@ def test_a_flat_folder_gets_a_report_with_a_slider(toys, tmp_path):
     main(["report", str(toys.paths[0].parent), "--out", str(tmp_path / "flat.html")])
     with saved_page(tmp_path / "flat.html") as page:
         page.get_by_role("slider").press("End")
-        expect(page.locator(".counts")).to_contain_text("1 word,")
+        expect(page.locator(".counts")).to_contain_text(re.compile("^1 word at"))
 
 
 def test_images_with_several_classes_get_ranked_cases(scene_model, scenes, tmp_path):
@@ -160,4 +160,4 @@ def test_the_demo_is_small_and_works():
     assert demo.stat().st_size < 1_000_000
     with saved_page(demo) as page:
         page.get_by_role("slider").press("End")
-        expect(page.locator(".counts")).to_contain_text("1 word,")
+        expect(page.locator(".counts")).to_contain_text(re.compile("^1 word at"))

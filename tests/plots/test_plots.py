@@ -49,15 +49,15 @@ def test_outlines_and_heat_lie_on_their_patches():
     assert (orange[0] > orange[2], middle[3], blue[0] < blue[2]) == (True, 0, True)
 
 
-def test_a_word_map_gives_each_word_one_colour_in_every_picture(scenes):
-    words, colours = bowlab.KMeansWords(12).fit(scenes[0]).vocabulary_, {}
-    for image in (0, 1):
-        scene = scenes[1].of_images(image)
-        layer = word_map(words, scene).picture.layer
-        x, y = (scene.positions * layer.shape[1] / scene.sizes()[0, 0]).astype(int).T
-        for word, colour in zip(words.quantise(scene), layer[y, x].tolist(), strict=True):
-            assert colours.setdefault(word, colour) == colour
-    assert len({tuple(colour) for colour in colours.values()}) == len(colours)
+def test_a_word_map_gives_each_word_its_own_colour(scenes):
+    words, scene = bowlab.KMeansWords(12).fit(scenes[0]).vocabulary_, scenes[1].of_images(0)
+    shown, found = word_map(words, scene), words.quantise(scene)
+    layer = shown.picture.layer
+    x, y = (scene.positions * layer.shape[1] / scene.sizes()[0, 0]).astype(int).T
+    colours = np.array([f"#{bytes(pixel).hex()}" for pixel in layer[y, x, :3]])
+    assert len({*colours}) == len({*found}) == len({*zip(found, colours, strict=True)})
+    assert shown.legend.words[0] == np.bincount(found).argmax()
+    assert all({*colours[found == row.word]} == {row.colour} for row in shown.legend.rows)
 
 
 def test_the_map_puts_like_next_to_like(cpm):
