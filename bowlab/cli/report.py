@@ -34,6 +34,4 @@ def run(options: argparse.Namespace) -> None:
         model = bowlab.BagOfWordsClassifier(*settings).fit(train)
         bowlab.save_atlas(model, out, validation=validation)
     print(f"Wrote {out}, {out.stat().st_size / 1e6:.1f} MB.")
-    print(
-        "It holds crops and small copies of your pictures, with their names. Share it as you would them."
-    )
+    print("It holds crops and small copies of your pictures, and their names. Share it with care.")

@@ -29,6 +29,7 @@ _CLASSIFIER = (
     "The classifier knows a picture only by how often each word occurs in it. It was scored on "
     "pictures that it was not trained on."
 )
+_OPTIMISM = "If the pictures below helped to choose them, the score is optimistic."
 _CASES = (
     "Hits are this class's pictures that it recognised, misses those that it did not, and false "
     "alarms other pictures that it took for this class. Under each are the two words that did most "
@@ -139,29 +140,22 @@ def _facts(state: State) -> Html:
     """The data, the settings and the score."""
     images, judgement = state.features.images, state.judgement
     classes = f" of {count(len(images.classes), 'class')}" if len(images.classes) else ""
-    facts: dict[str, object] = {"Data": f"{count(len(images), 'training picture')}{classes}"}
+    facts: dict[str, str] = {"Data": f"{count(len(images), 'training picture')}{classes}"}
     if state.features.extractor is not None:
         facts["Patches"] = _setting(state.features.extractor)
     facts["Words"] = f"{len(state.fitted):,}"
     if judgement is not None:
-        model = judgement.model
-        facts["Words"] = f"{len(state.fitted):,}" + (
-            f", by {_setting(model.words_)}" if model.words_ else ""
-        )
-        levels = count(model.pyramid_, "level")
-        facts["Classifier"] = (
-            f"{type(model.classifier_).__name__}, {model.classifier_.kernel} kernel, pyramid of {levels}"
-        )
+        model, machine = judgement.model, judgement.model.classifier_
+        if model.words_ is not None:
+            facts["Words"] += f", by {_setting(model.words_)}"
+        pyramid = f", pyramid of {model.pyramid_} levels" if model.pyramid_ > 1 else ""
+        facts["Classifier"] = f"{type(machine).__name__}, {machine.kernel} kernel{pyramid}"
         if model.words_off_:
-            facts["Switched off"] = (
-                f"{count(len(model.words_off_), 'word')}. If the pictures below helped to choose them, the score is optimistic."
-            )
+            facts["Switched off"] = f"{count(len(model.words_off_), 'word')}. {_OPTIMISM}"
     if judgement is not None and judgement.features is not None:
         score = score_estimate(judgement.images, judgement.truth, judgement.output)
-        measure = "mean average precision" if judgement.multilabel else "mean class accuracy"
-        facts["Score"] = (
-            tag("b", f"{score:.1%}") + f" {measure}, with a 95% interval over {score.evidence}"
-        )
+        meaning = f" {judgement.measure}, with a 95% interval over {score.evidence}"
+        facts["Score"] = tag("b", f"{score:.1%}") + meaning
     return tag("dl", *(tag("dt", name) + tag("dd", fact) for name, fact in facts.items()))
 
 

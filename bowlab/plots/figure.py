@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib import font_manager
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -58,14 +59,14 @@ def figure_html(figure: Figure) -> Html:
     """A figure as an image. A dark theme inverts lines on white, but never pixels."""
     _find_fonts(figure)
     shown: list = [image.get_array() for axes in figure.axes for image in axes.images]
-    opaque = figure.patch.get_facecolor()[3] == 1
+    ground = to_rgba(figure.get_facecolor())
     # Photographs are ten times smaller as JPEG.
-    kind = "jpeg" if opaque and any(np.ndim(pixels) == 3 for pixels in shown) else "png"
+    kind = "jpeg" if ground[3] == 1 and any(np.ndim(pixels) == 3 for pixels in shown) else "png"
     content = io.BytesIO()
     figure.savefig(content, format=kind, dpi=_SCREEN_DPI, bbox_inches="tight")
     if figure.canvas.manager:  # pyplot would keep it, and show it again under the cell.
         matplotlib.pyplot.close(figure)  # type: ignore[attr-defined]
-    inverts = figure.patch.get_facecolor() == (1, 1, 1, 1) and not shown
+    inverts = ground == (1, 1, 1, 1) and not shown
     source = data_uri(content.getvalue(), kind)
     return tag("img", class_="plot on-white" if inverts else "plot", src=source, alt="A plot")
 

@@ -17,6 +17,8 @@ function morph(old, next, sliding) {
     if (node.dataset.figure && before.drawn) return (before.dataset.figure = node.dataset.figure);
     const typing = before === document.activeElement && before.dataset.value === node.dataset.value
       && before.getAttribute("value") === node.getAttribute("value");
+    // What has been typed belongs to the word that it was typed for.
+    if (before.type === "text" && !typing && before.value !== before.defaultValue) before.blur();
     const value = node.value;
     for (const name of before.getAttributeNames()) {
       if (!node.hasAttribute(name) && name !== "open") before.removeAttribute(name);

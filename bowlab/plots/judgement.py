@@ -40,6 +40,7 @@ class Judgement:
         self.model, self.first = model, first or self
         self.features: Any = features
         self.multilabel = model.training_images_.multilabel
+        self.measure = "mean average precision" if self.multilabel else "mean class accuracy"
         if features is not None:
             self.images, self.truth = features.images, model.truth(features.images)
         self.leaning = functools.cache(functools.partial(leaning, model))

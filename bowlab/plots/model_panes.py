@@ -71,7 +71,7 @@ def matrix(state: State) -> Html:
 def case_images(state: State) -> list[Mosaic]:
     """A page of the chosen cell's images; or, where there is no matrix, ranked images."""
     judgement = judged(state, "A prediction", validated=True)
-    images, chosen = judgement.images, state.opened and state.opened.case
+    images, chosen = judgement.images, state.case
     handler = questions.with_case if state.live else None
     if judgement.multilabel:
         outcomes = judgement.outcomes(label_of(state)).items()
@@ -129,8 +129,7 @@ def score(judgement: Judgement) -> Html:
     """The validation score, beside the first if words have been switched."""
     if judgement.features is None:
         return Html()
-    first, measure = judgement.first, "mean AP" if judgement.multilabel else "mean class accuracy"
-    text = f"Validation score ({measure}): {judgement.score:.1%}"
+    first, text = judgement.first, f"Validation score ({judgement.measure}): {judgement.score:.1%}"
     return div(
         "heading score", text, "" if judgement is first else f" (at first {first.score:.1%})"
     )
@@ -152,7 +151,7 @@ def switched_off(state: State) -> Html:
         change = f"still looks like: {now}" if before == now else f"changes from {before} to {now}"
         changes.append(tag("b", f"{state.opened.title} {change}. "))
     if judgement.features is not None:
-        changes.append(f"The score goes from {first.score:.1%} to {judgement.score:.1%}. ")
+        changes.append(note(f"The score goes from {first.score:.1%} to {judgement.score:.1%}."))
     restore = link((questions.switch, off, False), "Switch all on") if off else ""
     summary = f"{count(len(off), 'word')} switched off: "
     return div("notice", summary, *links, restore, tag("div", *changes), role="status")

@@ -229,7 +229,10 @@ def _listed(source: Features | ImageSet, which: Any, length: int) -> list[Row]:
     everything = np.arange(len(source))
     if which is not None:
         groups = which if isinstance(which, Mapping) else {"": which}
-        chosen = {name: np.atleast_1d(everything[part]) for name, part in groups.items()}
+        chosen = {
+            name: np.atleast_1d(everything[list(part) if isinstance(part, tuple) else part])
+            for name, part in groups.items()
+        }
         return [Row(tiles_of(source, numbers), str(name)) for name, numbers in chosen.items()]
     if isinstance(source, Features):
         images, noun, shows = source.images, "patch", source.images.membership[source.image_index]

@@ -91,7 +91,7 @@ class Page(Album):
         moves = json.dumps({"moves": list(self._moves.items()), "controls": controls})
         packed = base64.b64encode(gzip.compress(moves.encode(), 6, mtime=0)).decode()
         own = (Path(__file__).parent / "page.js").read_text(encoding="utf-8")
-        plotly = tag("script", Markup(plotly_script())) if "data-figure" in body else ""
+        plotly = tag("script", Markup(plotly_script())) if ' data-figure=\\"' in moves else ""
         head = tag(
             "head",
             tag("meta", charset="utf-8"),

@@ -7,10 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bowlab.features.features import Features
 from bowlab.models.explanation import patch_contributions
 from bowlab.plots.colours import YELLOW
-from bowlab.plots.html import Html, beside, count, div, legend, link, note, pager, tag, wired
+from bowlab.plots.html import (
+    Html,
+    as_html,
+    beside,
+    count,
+    div,
+    legend,
+    link,
+    note,
+    pager,
+    tag,
+    wired,
+)
 from bowlab.plots.judgement import Verdict
 from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_title
 from bowlab.plots.patches import Tile
@@ -109,13 +120,7 @@ def picture_pane(state: State) -> Html:
         "div",
         div("toolbar", file, pages),
         Mosaic([Row(tiles)], columns=_GALLERY_SIZE, side=72),
-        div(
-            "wide",
-            beside(
-                [div("large", shown.picture), shown.histogram],
-                shown.legend,
-            ),
-        ),
+        beside([div("large", shown.picture), shown.histogram], shown.legend),
     )
 
 
@@ -154,8 +159,8 @@ def matches(state: State) -> list[Mosaic]:
 
 
 def search_pane(state: State) -> Html:
-    found = matches(state) or [note("This picture has no patches to go by.")]
-    return tag("div", *found, legend(state.features.images.classes))
+    found = as_html(matches(state) or note("This picture has no patches to go by."))
+    return tag("div", found, legend(state.features.images.classes))
 
 
 def _pointing(opened: bool) -> dict[str, Any]:
@@ -166,19 +171,14 @@ def _pointing(opened: bool) -> dict[str, Any]:
 
 @functools.lru_cache(maxsize=1)
 def _nearest(vocabulary: Vocabulary, scene: Scene, spot: int) -> list[tuple[int, float]]:
-    return list(vocabulary.nearest_words(scene.features.descriptors[spot], 4).items())
+    return list(vocabulary.nearest_words(scene.features.descriptors[spot], 3).items())
 
 
 @functools.lru_cache(maxsize=1)
 def _search(fitted: Vocabulary, scene: Scene, spot: int | None, box: tuple | None) -> pd.DataFrame:
     if spot is None:
         return pd.DataFrame(columns=["x", "y", "scale", "distance"], dtype=float)
-    query: Features = scene.features
-    if (
-        box is None
-        or not ((box[:2] <= query.positions) & (query.positions <= box[2:])).all(axis=1).any()
-    ):
-        query, box = query.take(np.array([spot])), None
+    query = scene.features if box else scene.features.take(np.array([spot]))
     return similar_patches(fitted, query, box=box, count=24)
 
 

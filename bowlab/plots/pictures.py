@@ -145,7 +145,7 @@ def outline(
     check_range("image", image, 0, len(features.images) - 1)
     own = np.flatnonzero(features.image_index == image)
     picture = Annotated(features.of_images(image), title, np.flatnonzero(np.isin(own, rows)))
-    picture.chosen = next(iter(np.flatnonzero(own == chosen)), None)
+    picture.chosen = next(iter(np.flatnonzero(own == chosen).tolist()), None)
     if heat is not None:
         if np.shape(heat) != (len(features),):
             raise ValueError(f"heat needs a number for each of the {len(features):,} patches.")

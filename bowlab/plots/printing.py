@@ -21,7 +21,10 @@ _TILE, _PICTURE = 0.6, 4.5  # Inches across.
 _LINE = 0.26  # The height of a line of small print, in tiles.
 _LETTERS = 15  # Of small print, to the inch.
 _LEGEND_SIZE = 30
-_MARKS = {"chosen": {"ec": YELLOW, "lw": 2}, "marked": {"ec": "black", "lw": 1.5, "ls": "--"}}
+_MARKS: dict[str, dict] = {
+    "chosen": {"ec": YELLOW, "lw": 2},
+    "marked": {"ec": "black", "lw": 1.5, "ls": "--"},
+}
 
 
 def sheet(parts: Sequence[Any], title: str = "") -> Plot:

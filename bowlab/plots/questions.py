@@ -57,7 +57,7 @@ def with_cell_page(state: State, page: int) -> State:
 def with_case(state: State, case: int | None) -> State:
     """Open a validation image, and the cell and page that it is in."""
     if case is None:
-        return state.with_image(None) if state.opened and state.opened.case is not None else state
+        return state if state.case is None else state.with_image(None)
     judgement = judged(state, "A case of the validation images", validated=True)
     case = check_number("case", case, len(judgement.images))
     state = replace(state.showing(judgement.scene(case)), tab="Predictions")
@@ -97,7 +97,7 @@ def model_patch(state: State, patch: int) -> State:
 
 def _in_its_cell(state: State) -> State:
     """With the cell and page that hold the open validation image, wherever it now is."""
-    judgement, case = state.judgement, state.opened and state.opened.case
+    judgement, case = state.judgement, state.case
     if judgement is None or case is None or judgement.multilabel:
         return replace(state, cell_page=0)
     cell = judgement.truth[case].item(), judgement.output[case].item()

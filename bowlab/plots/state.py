@@ -18,6 +18,7 @@ from bowlab.plots.mosaic import members
 from bowlab.plots.scene import Scene
 from bowlab.runtime.checks import check_choice, check_count, check_range
 from bowlab.vocabulary.ranking import NEED_CLASSES, RANKINGS, rank, ranking_title
+from bowlab.vocabulary.search import rows_within
 from bowlab.vocabulary.vocabulary import Vocabulary
 
 PAGE_SIZE = 24  # Patches of a word.
@@ -86,8 +87,8 @@ class State:
     def of(vocabulary: Vocabulary) -> "State":
         """The first screen: good words beside bad ones."""
         labelled = vocabulary.occurrences.class_images.nnz > 0
-        names = ("representative", "mixed") if labelled else ("detailed", "largest")
-        state = State(vocabulary, vocabulary, *map(Ranking, names))
+        good, bad = ("representative", "mixed") if labelled else ("detailed", "largest")
+        state = State(vocabulary, vocabulary, Ranking(good), Ranking(bad))
         largest = vocabulary.occurrences.sizes.argmax()
         return state.with_word(next(iter(state.ranked(state.ranking)), largest))
 
@@ -126,6 +127,11 @@ class State:
         if self.visited or self.patch is None:
             return self.pointed
         return int((self.scene.patches == self.patch).argmax())
+
+    @property
+    def case(self) -> int | None:
+        """The validation image that is open."""
+        return self.opened.case if self.opened else None
 
     def ranked(self, ranking: Ranking) -> np.ndarray:
         """A ranking's words, of the chosen class and among those selected on the map."""
@@ -291,7 +297,8 @@ class State:
         scene = self.picture(opened)
         corners = np.sort(np.reshape(shares, (2, 2)), axis=0) * scene.features.sizes()[0] - 0.5
         state = self.pointing(scene, corners.mean(axis=0))
-        return replace(state, box=tuple(corners.flat), tab="Search")
+        has_patches = len(rows_within(scene.features, *corners)) > 0
+        return replace(state, box=tuple(corners.flat) if has_patches else None, tab="Search")
 
     def picture(self, opened: bool) -> Scene:
         """The large picture of the Picture tab, or the one on show beside the tabs."""

@@ -135,6 +135,11 @@ def similar_images(words: object, image: Any, *, count: int = 12) -> pd.Series:
     return others.nlargest(check_count("count", count)).rename("similarity").rename_axis("image")
 
 
+def rows_within(features: Features, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The patches that are centred between two corners."""
+    return np.flatnonzero(((low <= features.positions) & (features.positions <= high)).all(axis=1))
+
+
 def _region(query: Features, box: ArrayLike | None) -> tuple[Features, np.ndarray, float]:
     """The patches that stand for a region, its centre, and half its side."""
     if not len(query):
@@ -146,7 +151,7 @@ def _region(query: Features, box: ArrayLike | None) -> tuple[Features, np.ndarra
         low, high = np.sort(np.reshape(box, (2, 2)), axis=0)
     else:
         raise ValueError(f"A box is (left, top, right, bottom), not {box!r}.")
-    inside = np.flatnonzero(((low <= query.positions) & (query.positions <= high)).all(axis=1))
+    inside = rows_within(query, low, high)
     if not len(inside):
         raise ValueError("No patch is centred in that box. Make it larger.")
     spaced = np.unique(np.linspace(0, len(inside) - 1, _QUERY_PATCHES).astype(int))

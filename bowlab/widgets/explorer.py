@@ -130,7 +130,7 @@ class Explorer(HasTraits, View):
     )
     words = Attribute(lambda state: list(state.words), State.with_words)
     cell = Attribute(lambda state: state.cell, questions.with_cell)
-    case = Attribute(lambda state: state.opened and state.opened.case, questions.with_case)
+    case = Attribute(lambda state: state.case, questions.with_case)
     image = Attribute(_opened_image, State.with_image)
     word = Attribute(lambda state: state.word, State.with_word)
     patch = Attribute(lambda state: state.patch, State.with_patch)

@@ -3,9 +3,11 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from inspect import Parameter, signature
 from numbers import Real
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -211,7 +213,8 @@ class Live(View):
     def _picture_at(self, setting: Setting) -> Html:
         before = _pyplot_figures()
         try:
-            html = as_html(self._draw(**_values(setting)))
+            with _without_show():
+                html = as_html(self._draw(**_values(setting)))
         finally:  # Showing a figure closes it.
             others = as_html([each for each in _pyplot_figures() if each not in before])
         return html + others
@@ -254,6 +257,12 @@ def live(draw: Callable[..., object], **controls: Any) -> Live:
     {'power': 3, 'base': 10}
     """
     return Live(draw, controls)
+
+
+def _without_show() -> AbstractContextManager:
+    """`plt.show()` would send its figures to the cell, or during a gesture to the log."""
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return mock.patch.object(pyplot, "show") if pyplot else nullcontext()
 
 
 def _pyplot_figures() -> list:

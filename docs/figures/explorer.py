@@ -18,14 +18,14 @@ NOTEBOOK = """
 import bowlab
 train, validation = bowlab.make_toy_objects(30).split()
 model = bowlab.BagOfWordsClassifier(bowlab.HessianLaplace(), bowlab.CPMWords()).fit(train)
-view = bowlab.explore(model, validation)
+view = bowlab.explore(model, validation, threshold=0.35)
 view
 """
 
 
 def write_demo():
-    toys = bowlab.make_toy_objects(24)
-    train, validation = toys[np.isin(toys.labels, ["bus", "car", "owl", "tractor"])].split(17)
+    toys = bowlab.make_toy_objects(23)
+    train, validation = toys[np.isin(toys.labels, ["bus", "car", "owl", "tractor"])].split(18)
     model = bowlab.BagOfWordsClassifier(bowlab.HessianLaplace(), bowlab.CPMWords()).fit(train)
     bowlab.save_atlas(model, FIGURES.parent / "demo.html", validation=validation, rows=3)
 

@@ -162,6 +162,17 @@ def test_a_name_without_enter_stays_with_its_word(lab, view):
     expect(view.get_by_label("Name this word")).to_have_value("")
 
 
+def test_a_name_being_typed_in_another_cell_is_kept_when_the_view_moves_on(lab):
+    word = lab.python("[setattr(other, 'threshold', 0.4003), setattr(other, 'word', 5), 5][2]")
+    other = lab.page.locator(".bowlab.live").nth(1)
+    expect(other.locator(".word .heading")).to_contain_text("Word #5 at t = 0.4")
+    other.get_by_label("Name this word").click()
+    lab.page.keyboard.type("a bad dog")  # In command mode, these keys would add and delete cells.
+    lab.python("setattr(other, 'word', 6)")
+    expect(other.get_by_label("Name this word")).to_have_value("")
+    assert asked(lab, "dict(model.vocabulary_.names)") == {str(word): "a bad dog"}
+
+
 def test_the_browser_never_changes_a_threshold_that_python_set(lab, view):
     lab.python("[setattr(view, 'threshold', t) for t in (0.253, 0.2)]")
     expect(view.locator(".counts")).to_contain_text("at t = 0.2")

@@ -36,6 +36,7 @@ def test_a_pyplot_figure_is_shown_once_and_closed(returned):
     def draw(n):
         figure, axes = plt.subplots()
         lines = axes.plot(range(n))
+        plt.show()
         return {"figure": figure, "axes": axes, "lines": lines, "nothing": None}[returned]
 
     assert shown(live(draw, n=[3])).count("<img") == 1
