@@ -3,19 +3,17 @@
 import os
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
 
 os.environ |= {"BOWLAB_DATASET": "toy", "TQDM_DISABLE": "1"}
-WIDGET = "application/vnd.jupyter.widget-view+json"
 
 for path in map(Path, sys.argv[1:]):
     notebook = nbformat.read(path, 4)
     client = NotebookClient(notebook, store_widget_state=False, record_timing=False)
-    client.execute(cwd=path.parent)
-    for cell in notebook.cells:
-        if cell.cell_type == "code":  # A widget needs its kernel; its still picture stays.
-            cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {})]
+    with TemporaryDirectory() as folder:  # Notebook 6 must not resume, or show, anyone's own work.
+        client.execute(cwd=folder)
     notebook.metadata.language_info = {"name": "python"}
     nbformat.write(notebook, path)

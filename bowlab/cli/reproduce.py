@@ -23,7 +23,7 @@ PARTS = {
     "vwa": ["05_vwa_on_voc"],
     "beyond": ["07_beyond_sift"],
 }
-FULL_SIZE = {"PROBLEMS": 9, "SCENES": None, "SAMPLE": 150_000}
+FULL_SIZE = {"PROBLEMS": 9, "KEYPOINTS": 130, "SCENES": None, "SAMPLE": 150_000}
 CPM_SETTINGS = {
     "oriented": {"ORIENTED": True, "KERNEL": "chi2"},  # The paper's.
     "upright": {"ORIENTED": False, "KERNEL": "intersection"},
