@@ -3,6 +3,8 @@
 import functools
 import importlib
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from bowlab.features.packed import pack
 from bowlab.runtime.cache import fingerprint
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import PathLike, shell_command
+from bowlab.runtime.progress import counting
 
 _REVISIONS = {"facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
 _KINDS = ("dinov2", "dinov2_with_registers", "dinov3_vit")
@@ -124,15 +127,31 @@ def _require(module: str) -> Any:
         ) from error
 
 
+@contextmanager
+def _without_bars() -> Iterator[None]:
+    """Transformers' bars are widgets, which a saved notebook would show as errors."""
+    _require("torch")
+    switches = _require("transformers").utils.logging
+    were_on = switches.is_progress_bar_enabled()
+    switches.disable_progress_bar()
+    try:
+        with counting("Loading the model", None, slow=True):
+            yield
+    finally:
+        if were_on:
+            switches.enable_progress_bar()
+
+
 @functools.cache
+@_without_bars()
 def _commit(model: str, revision: str | None) -> str:
     """A branch moves, so cached tokens are filed under the commit that it points to."""
-    _require("torch")
     config = _require("huggingface_hub").hf_hub_download(model, "config.json", revision=revision)
     return Path(config).parent.name
 
 
 @functools.lru_cache(maxsize=1)
+@_without_bars()
 def _load(model: str, version: str) -> Any:
     torch, transformers = _require("torch"), _require("transformers")
     place = Path(model).expanduser().as_posix()

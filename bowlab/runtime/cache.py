@@ -25,7 +25,6 @@ import joblib
 import numpy as np
 
 from bowlab.runtime.files import cache_folder
-from bowlab.runtime.loaded import code_fingerprint as code_fingerprint
 
 Arrays = dict[str, np.ndarray]
 

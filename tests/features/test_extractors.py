@@ -210,6 +210,18 @@ def test_a_layer_gives_the_tokens_of_the_model_cut_short_there(kind, toys, tmp_p
 
 
 @needs_deep
+def test_loading_shows_none_of_transformers_bars_and_leaves_them_on(toys, tmp_path, capsys):
+    from transformers import AutoConfig, AutoModel, logging
+
+    config = AutoConfig.for_model("dinov2", hidden_size=24, num_hidden_layers=1)
+    AutoModel.from_config(config).save_pretrained(tmp_path)
+    capsys.readouterr()
+    DINOv2(tmp_path).extract(toys[0])
+    assert "weights" not in capsys.readouterr().err
+    assert logging.is_progress_bar_enabled()
+
+
+@needs_deep
 def test_a_plain_vit_is_told_which_models_are_taken(toys, tmp_path):
     from transformers import ViTConfig
 
