@@ -15,10 +15,9 @@ function morph(old, next, sliding) {
       return before.isEqualNode(node) || before.replaceWith(node);
     }
     if (node.dataset.figure && before.drawn) return (before.dataset.figure = node.dataset.figure);
-    const typing = before === document.activeElement && before.dataset.value === node.dataset.value
-      && before.getAttribute("value") === node.getAttribute("value");
-    // What has been typed belongs to the word that it was typed for.
-    if (before.type === "text" && !typing && before.value !== before.defaultValue) before.blur();
+    const sameWord = before.dataset.value === node.dataset.value;
+    const typing = before.type === "text" && before.value !== before.defaultValue;
+    if (typing && !sameWord) before.blur(); // This sends the name, for the word it was typed for.
     const value = node.value;
     for (const name of before.getAttributeNames()) {
       if (!node.hasAttribute(name) && name !== "open") before.removeAttribute(name);
@@ -27,7 +26,7 @@ function morph(old, next, sliding) {
       if (before.getAttribute(name) !== value) before.setAttribute(name, value);
     }
     morph(before, node, sliding);
-    const held = { range: sliding, text: typing, file: true }[before.type];
+    const held = { range: sliding, text: typing && sameWord && before === document.activeElement, file: true }[before.type];
     if (before.matches("input, select") && !held) before.value = value;
   });
 }
@@ -89,6 +88,8 @@ function listen(root, send) {
   root.addEventListener("change", ({ target }) => target.type === "text" && report(target, target.value));
   root.addEventListener("keydown", (event) => {
     const { step, value } = event.target.dataset;
+    const entered = event.key === "Enter" && !event.isComposing && event.target.type === "text";
+    if (entered) report(event.target, event.target.value);
     if (!step || !STEPS[event.key]) return;
     event.preventDefault();
     send(step, [...JSON.parse(value), ...STEPS[event.key]]);
