@@ -31,8 +31,9 @@ from bowlab.models.inputs import (
     truth_of,
 )
 from bowlab.runtime.archive import Saveable
+from bowlab.runtime.checks import check_range
 from bowlab.runtime.sharing import sharing
-from bowlab.vocabulary.histograms import check_pyramid, without_words
+from bowlab.vocabulary.histograms import check_pyramid, without_words, word_histograms
 from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.vocabulary import Vocabulary
 from bowlab.vocabulary.words import Words
@@ -47,6 +48,7 @@ class _BagOfWords(BaseEstimator, Saveable):
     words_: Words | None
     vocabulary_: Vocabulary
     pyramid_: int
+    power_ = 1.0
 
     def features(self, X: Images) -> Features:
         """The features of some images, by the extractor that this model was fitted with."""
@@ -105,7 +107,11 @@ class _BagOfWords(BaseEstimator, Saveable):
 
     def _histograms(self, X: Images) -> sparse.csr_array:
         features = self.features(X)
-        return self.vocabulary_.histograms(features, pyramid=self.pyramid_)
+        return self.count(self.vocabulary_.quantise(features), features)
+
+    def count(self, words: np.ndarray, features: Features) -> sparse.csr_array:
+        """The histograms of some features, given their words. Every word is on."""
+        return word_histograms(words, len(self.vocabulary_), features, self.pyramid_, self.power_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -163,13 +169,13 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
     """An image classifier: local descriptors, visual words, histograms and a tuned machine.
 
     Images are paths, arrays of pixels, PIL images, an `ImageSet` or ready `Features`. With no
-    arguments it uses dense RootSIFT and 1,500 K-means words. If objects turn out to keep no place
+    arguments it uses dense SIFT and 1,500 K-means words. If objects turn out to keep no place
     in the frame, it also tries keypoints that turn with them, and keeps the better.
 
     Parameters
     ----------
     extractor : Extractor, optional
-        By default the one that made the given features or vocabulary. Otherwise dense RootSIFT
+        By default the one that made the given features or vocabulary. Otherwise dense SIFT
         for K-means, and `HessianLaplace()` for any other words.
     words : Words or Vocabulary, optional
         An algorithm, by default K-means, or a finished vocabulary to use as it is.
@@ -179,6 +185,9 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
     pyramid : int, optional
         Levels of the spatial pyramid; 1 is a plain histogram. By default it is chosen from 1 to 3
         where the extractor is the default dense one, and is 1 elsewhere.
+    power : float, optional
+        Each bin is raised to this, to damp words that fill an image. By default it is 0.5 where
+        the extractor is the default one, and 1 elsewhere.
     C : number, or numbers to choose from, optional
         Larger values fit the training images more closely. By default it is tuned.
     random_state : int or None
@@ -188,7 +197,7 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
     ----------
     extractor_, words_, classifier_ : the fitted steps
     vocabulary_ : Vocabulary
-    pyramid_ : int
+    pyramid_, power_ : the settings in use
     classes_ : array
     words_off_ : words that are ignored; see `without`
 
@@ -209,6 +218,7 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
         *,
         classifier: str = "ridge",
         pyramid: int | None = None,
+        power: float | None = None,
         C: float | Sequence[float] | None = None,
         random_state: int | None = 0,
     ) -> None:
@@ -217,6 +227,7 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
         self.kernel = kernel
         self.classifier = classifier
         self.pyramid = pyramid
+        self.power = power
         self.C = C
         self.random_state = random_state
 
@@ -241,12 +252,14 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
 
     def _best_recipe(self, data: Data) -> Self:
         """A copy that has its training histograms."""
-        pyramids: Sequence[int] = [1]
+        is_default = self._uses_default_extractor(data)
+        pyramids = recipes.PYRAMIDS if is_default else (1,)
         if self.pyramid is not None:
-            pyramids = [check_pyramid(self.pyramid)]
-        elif self._uses_default_extractor(data):
-            pyramids = recipes.PYRAMIDS
-        candidates = self._candidates(data, self._choose_extractor(data), pyramids)
+            pyramids = (check_pyramid(self.pyramid),)
+        power = recipes.POWER if is_default else 1.0
+        if self.power is not None:
+            power = check_range("power", self.power, 0.01, 1)
+        candidates = self._candidates(data, self._choose_extractor(data), pyramids, power)
         if len(candidates) == 1:
             return candidates[0]
         best = max(candidates, key=BagOfWordsClassifier._agreement)
@@ -254,15 +267,17 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
             return best
         with warnings.catch_warnings(action="ignore"):  # Smooth pictures have no keypoints.
             turning = extracted(recipes.turning_extractor(), images_of(data))
-        rivals = self._candidates(turning, turning.extractor, [1]) if len(turning) else []
+        rivals = self._candidates(turning, turning.extractor, [1], power) if len(turning) else []
         return max([best, *rivals], key=BagOfWordsClassifier._agreement)
 
-    def _candidates(self, data: Data, extractor: Any, pyramids: Sequence[int]) -> list[Self]:
+    def _candidates(
+        self, data: Data, extractor: Any, pyramids: Sequence[int], power: float
+    ) -> list[Self]:
         fitted, features = self._with_words(data, extractor)
         fitted.training_images_ = features.images[:]
         candidates = [copy.copy(fitted) for _ in pyramids]
         for each, levels in zip(candidates, pyramids, strict=True):
-            each.pyramid_ = levels
+            each.pyramid_, each.power_ = levels, power
             each.histograms_ = each._histograms(features)
         return candidates
 
@@ -285,7 +300,7 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
     def with_vocabulary(self, vocabulary: Vocabulary) -> Self:
         """A copy that is trained on the same images with other words, such as another cut."""
         model = clone(self).set_params(
-            extractor=self.extractor_, words=vocabulary, pyramid=self.pyramid_
+            extractor=self.extractor_, words=vocabulary, pyramid=self.pyramid_, power=self.power_
         )
         found, images = vocabulary.occurrences, self.training_images_
         is_whole = found.sizes.sum() == len(found.features)

@@ -7,14 +7,15 @@ from bowlab.features.hessian_laplace import HessianLaplace
 from bowlab.vocabulary.kmeans import KMeansWords, distinct_points
 from bowlab.vocabulary.words import Words
 
-PYRAMIDS = (1, 2, 3)
+PYRAMIDS: tuple[int, ...] = (1, 2, 3)
+POWER = 0.5  # A sky or a wall fills one word with patches, and says no more for that.
 _MOST_WORDS = 1500
 _PATCHES_PER_WORD = 10
 
 
 def upright_extractor() -> Extractor:
     """Large patches on a grid, for things that mostly stand the same way up."""
-    return DenseSIFT((32, 48, 64, 96), 12, root=True, resize=256)
+    return DenseSIFT((32, 48, 64, 96), 12, resize=256)
 
 
 def turning_extractor() -> Extractor:

@@ -83,7 +83,7 @@ KINDS = {
     ),
     "classifier": Kind(
         "BagOfWordsClassifier",
-        _named("extractor words kernel classifier pyramid C random_state"),
-        _fitted(f"{_MODEL} classifier classes histograms training_images words_off"),
+        _named("extractor words kernel classifier pyramid power C random_state"),
+        _fitted(f"{_MODEL} power classifier classes histograms training_images words_off"),
     ),
 }

@@ -21,9 +21,12 @@ def check_pyramid(levels: object) -> int:
 
 
 def word_histograms(
-    words: np.ndarray, n_words: int, features: Features, pyramid: int = 1
+    words: np.ndarray, n_words: int, features: Features, pyramid: int = 1, power: float = 1
 ) -> sparse.csr_array:
-    """(images, bins) rows that sum to 1, or to 0 for an image with no descriptors."""
+    """(images, bins) rows that sum to 1, or to 0 for an image with no descriptors.
+
+    Each bin is raised to a `power` before the rows are scaled.
+    """
     levels, n_images = check_pyramid(pyramid), len(features.images)
     n_bins = n_words * (4**levels - 1) // 3
     weights = 0.5 ** np.minimum(levels - np.arange(levels), levels - 1)
@@ -33,7 +36,8 @@ def word_histograms(
     def count(block: slice) -> sparse.csr_array:
         own = by_image, starts[block.start : block.stop + 1], sizes[block].astype(np.float32)
         entries = _count(words, features.positions, *own, weights, n_words, n_bins)
-        return sparse.csr_array(entries, shape=(block.stop - block.start, n_bins))
+        rows = sparse.csr_array(entries, shape=(block.stop - block.start, n_bins))
+        return rows if power == 1 else _summing_to_1(rows.power(power))
 
     return sparse.vstack(map_blocks(count, n_images, 64), format="csr")
 
@@ -53,8 +57,12 @@ def without_words(
     kept = histograms.copy()
     kept.data *= is_on[kept.indices]
     kept.eliminate_zeros()
-    kept.data /= np.repeat(kept.sum(axis=1), np.diff(kept.indptr))
-    return kept
+    return _summing_to_1(kept)
+
+
+def _summing_to_1(rows: sparse.csr_array) -> sparse.csr_array:
+    rows.data /= np.repeat(rows.sum(axis=1), np.diff(rows.indptr))
+    return rows
 
 
 @compiled

@@ -163,6 +163,14 @@ def test_words_that_are_off_count_as_patches_that_were_never_found(scene_model, 
     np.testing.assert_allclose(found.toarray(), expected.toarray())
 
 
+def test_a_power_damps_the_counts_even_with_words_off(halves):
+    model = BagOfWordsClassifier(words=KMeansWords(20), pyramid=2, power=0.5).fit(halves[0])
+    kept = halves[1].take(np.flatnonzero(model.vocabulary_.quantise(halves[1]) > 0))
+    roots = np.sqrt(model.vocabulary_.histograms(kept, pyramid=2).toarray())
+    found = model.without([0]).histograms(halves[1]).toarray()
+    np.testing.assert_allclose(found, roots / roots.sum(axis=1, keepdims=True))
+
+
 def test_words_stay_off_unless_others_are_to_be_off_instead(model):
     assert model.without([1]).without([2]).words_off_ == [1, 2]
     assert model.without([1]).without([2], instead=True).words_off_ == [2]
