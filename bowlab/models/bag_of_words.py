@@ -262,13 +262,14 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
         candidates = self._candidates(data, self._choose_extractor(data), pyramids, power)
         if len(candidates) == 1:
             return candidates[0]
-        best = max(candidates, key=BagOfWordsClassifier._agreement)
-        if self.words is not None or best.pyramid_ > 1:
-            return best
-        with warnings.catch_warnings(action="ignore"):  # Smooth pictures have no keypoints.
-            turning = extracted(recipes.turning_extractor(), images_of(data))
-        rivals = self._candidates(turning, turning.extractor, [1], power) if len(turning) else []
-        return max([best, *rivals], key=BagOfWordsClassifier._agreement)
+        merits = [each._agreement() for each in candidates]
+        if self.words is None and merits[-1] < merits[0] + recipes.LAYOUT_GAIN:
+            with warnings.catch_warnings(action="ignore"):  # Smooth pictures have no keypoints.
+                turning = extracted(recipes.turning_extractor(), images_of(data))
+            if len(turning):
+                candidates += self._candidates(turning, turning.extractor, [1], power)
+                merits.append(candidates[-1]._agreement())
+        return candidates[np.argmax(merits)]
 
     def _candidates(
         self, data: Data, extractor: Any, pyramids: Sequence[int], power: float

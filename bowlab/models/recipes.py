@@ -8,6 +8,7 @@ from bowlab.vocabulary.kmeans import KMeansWords, distinct_points
 from bowlab.vocabulary.words import Words
 
 PYRAMIDS: tuple[int, ...] = (1, 2, 3)
+LAYOUT_GAIN = 0.01  # If the finest pyramid gains less agreement, objects may lie at any angle.
 POWER = 0.5  # A sky or a wall fills one word with patches, and says no more for that.
 _MOST_WORDS = 1500
 _PATCHES_PER_WORD = 10
