@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from bowlab.plots.colours import BLUE, ORANGE
-from bowlab.plots.html import Html, count, div, link, note, svg_uri, tag, wired
+from bowlab.plots.html import Html, count, div, link, note, strokes, tag, wired
 from bowlab.plots.state import State
 from bowlab.vocabulary.tree import WordTree
 
@@ -40,8 +40,9 @@ def curve_figure(state: State) -> dict:
     *heights, here = _curve_at(tree, (*slider_stops(tree), state.threshold))
     line = {"x": slider_stops(tree), "y": heights, "line": {"color": BLUE}}
     line["hovertemplate"] = "t = %{x}<extra></extra>"
-    marker = {"x": [state.threshold], "y": [here], "mode": "markers", "hoverinfo": "skip"}
-    marker["marker"] = {"size": 12, "color": ORANGE}
+    # As a shape, the marker moves without the curve being drawn again.
+    marker = {"type": "circle", "xanchor": state.threshold, "yanchor": here, "fillcolor": ORANGE}
+    marker |= {"xsizemode": "pixel", "ysizemode": "pixel", "x0": -6, "x1": 6, "y0": -6, "y1": 6}
     name = "precision" if "precision" in tree.curve else "words"
 
     def axis(title: str, top: float) -> dict:
@@ -50,28 +51,30 @@ def curve_figure(state: State) -> dict:
 
     layout = {
         "xaxis": axis(_AXIS, stops[-1]),
-        "yaxis": axis(name, 1.12 * max(*heights, here)),
+        "yaxis": axis(name, 1.12 * max(heights)),
+        "shapes": [marker | {"line": {"width": 0}}],
         "height": 120,
         "margin": {"l": 46, "r": 14, "t": 4, "b": 30},
         "font": {"size": 10},
         "showlegend": False,
         "hovermode": "x",
     }
-    return {"data": [line, marker], "layout": layout, "config": {"displayModeBar": False}}
+    return {"data": [line], "layout": layout, "config": {"displayModeBar": False}}
 
 
 def curve(state: State) -> Html:
     """The curve as a plain drawing. In a live view, Plotly takes its place."""
     figure = curve_figure(state)
-    (line, marker), layout = figure["data"], figure["layout"]
+    (line,), layout = figure["data"], figure["layout"]
+    (marker,) = layout["shapes"]
     (_, right), (_, top) = layout["xaxis"]["range"], layout["yaxis"]["range"]
     places = np.column_stack([line["x"], line["y"]]) / (right, top) * (1000, -1000) + (0, 1000)
     path = "M" + " ".join(f"{x:.0f}" for x in places.flat)
     name = layout["yaxis"]["title"]["text"]
-    left, bottom = min(marker["x"][0] / right, 1), marker["y"][0] / top
+    left, bottom = min(marker["xanchor"] / right, 1), marker["yanchor"] / top
     drawing = div(
         "curve",
-        tag("img", class_="layer", src=svg_uri(1000, 1000, [(path, BLUE, 2)]), alt=f"{name} by t"),
+        strokes(1000, 1000, [(path, BLUE, 2)]),
         div("upright", "cluster precision" if name == "precision" else "number of words"),
         div("marker", style=f"left:{left:.1%};bottom:{bottom:.1%}"),
     )

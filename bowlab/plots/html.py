@@ -7,7 +7,6 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import pandas as pd
 from markupsafe import Markup, escape
@@ -83,13 +82,18 @@ def pager(action: Action, page: int, pages: int, back: str = "", on: str = "") -
 
 
 def static(*children: object) -> Html:
-    """Content with no buttons and with its styles inline, as an untrusted notebook needs them."""
+    """Content as an untrusted notebook needs it: styles inline, and no buttons or <svg>."""
 
     def inline(found: re.Match) -> str:
         rules = "".join(_RULES.get(name, "") for name in found[1].split())
         return f' class="{found[1]}" style="{rules}{found[2] or ""}"'
 
+    def as_image(found: re.Match) -> str:
+        drawing = f'<svg xmlns="http://www.w3.org/2000/svg"{found[1]}'
+        return str(tag("img", class_="layer", src=data_uri(drawing.encode(), "svg+xml"), alt=""))
+
     text = re.sub(r"<(/?)button\b", r"<\1span", str(div(ROOT_CLASSES, *children)))
+    text = re.sub(r'<svg class="layer"(.*?</svg>)', as_image, text)
     text = re.sub(r' data-(action|value|step|drag|figure)="[^"]*"', "", text)
     text = re.sub(r' class="([^"]*)"(?: style="([^"]*)")?', inline, text)
     return Html(text + (f"<style>{_THEME_RULE}</style>" if "on-white" in text else ""))
@@ -148,15 +152,14 @@ def data_uri(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def svg_uri(width: float, height: float, paths: Iterable[tuple[str, str, float]]) -> str:
-    """A drawing of (path, colour, line width), as an image: untrusted notebooks drop <svg>."""
+def strokes(width: float, height: float, paths: Iterable[tuple[str, str, float]]) -> Html:
+    """A drawing of (path, colour, line width), stretched over its parent."""
     lines = [
         tag("path", d=path, stroke=colour, stroke_width=line, vector_effect="non-scaling-stroke")
         for path, colour, line in paths
     ]
     frame = {"viewBox": f"0 0 {width} {height}", "preserveAspectRatio": "none", "fill": "none"}
-    drawing = tag("svg", *lines, xmlns="http://www.w3.org/2000/svg", **frame)
-    return "data:image/svg+xml," + quote(str(drawing).replace('"', "'"), safe=" '=/:")
+    return tag("svg", *lines, class_="layer", **frame)
 
 
 def swatch(colour: str) -> Html:

@@ -1,20 +1,9 @@
 // Switches between the states that Python drew. It follows gestures.js.
 const root = document.querySelector(".bowlab");
-const addresses = [];
-
-function address(number) {
-  if (!addresses[number]) {
-    const text = atob(PICTURES[number].split(",")[1]);
-    const bytes = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-    addresses[number] = URL.createObjectURL(new Blob([bytes], { type: "image/webp" }));
-  }
-  return addresses[number];
-}
 
 function withPictures(element) {
   for (const image of element.querySelectorAll("[data-picture]")) {
-    image.src = address(image.dataset.picture);
+    image.src = PICTURES[image.dataset.picture];
   }
   return element;
 }
@@ -35,8 +24,10 @@ function choose(controls, moved, index) {
 
 async function start() {
   withPictures(root);
-  const packed = new Blob([Uint8Array.from(atob(MOVES), (letter) => letter.charCodeAt(0))]);
-  const stream = packed.stream().pipeThrough(new DecompressionStream("gzip"));
+  const text = atob(MOVES);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const { moves, controls } = await new Response(stream).json();
   const key = (action, values) => action + JSON.stringify(values);
   const panesOf = new Map(

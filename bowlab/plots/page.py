@@ -25,7 +25,7 @@ from bowlab.runtime.parallel import threads
 _PIXELS = 45_000_000  # Of all the pictures together, which then take about 10 MB.
 _QUALITY = 65
 _POLICY = (  # A browser then refuses the page any use of the network.
-    "default-src 'none'; img-src data: blob:; style-src 'unsafe-inline'; "
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
     "script-src 'unsafe-inline' 'unsafe-eval'"
 )
 

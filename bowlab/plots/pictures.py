@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bowlab.features.features import Features
 from bowlab.plots.colours import BLUE, ORANGE, YELLOW
-from bowlab.plots.html import Action, Html, beside, count, div, note, svg_uri, swatch, tag, wired
+from bowlab.plots.html import Action, Html, beside, count, div, note, strokes, swatch, tag, wired
 from bowlab.plots.mosaic import Mosaic, Printable, word_row, word_title
 from bowlab.plots.patches import ALBUM, UnavailableError, encoded, picture_of
 from bowlab.plots.scene import Scene
@@ -70,13 +70,12 @@ class Annotated(Printable):
         layers = [ALBUM.get().whole(self.scene, class_=look, alt=name)]
         if self.layer is not None:
             layers.append(tag("img", class_="layer", src=encoded(self.layer, "png"), alt=""))
-        strokes = []
+        lines = []
         for squares, colour in self.polygons():
             path = "".join(f"M{' '.join(f'{x:.0f}' for x in square.flat)}Z" for square in squares)
             line = 3 if colour == YELLOW else 1.5
-            strokes += [(path, "#000000", line + 1.5), (path, colour, line)] if path else []
-        if strokes:
-            layers.append(tag("img", class_="layer", src=svg_uri(width, height, strokes), alt=""))
+            lines += [(path, "#000000", line + 1.5), (path, colour, line)] if path else []
+        layers.append(strokes(width, height, lines))
         aspect = width / height
         room = f"max-width:{self.height * aspect:.0f}px;--aspect:{aspect:.3f}"
         picture = div("scene", *layers, *self.spots, style=room, **self.attributes)

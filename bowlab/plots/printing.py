@@ -59,10 +59,11 @@ def sheet(parts: Sequence[Any], title: str = "") -> Plot:
 
 def curve_plot(figure: dict, title: str) -> Plot:
     """The explorer's curve, from its Plotly figure."""
-    (line, marker), layout = figure["data"], figure["layout"]
+    (line,), layout = figure["data"], figure["layout"]
+    (marker,) = layout["shapes"]
     plot, axes = new_plot()
     axes.plot(line["x"], line["y"], color=BLUE)
-    axes.plot(marker["x"], marker["y"], "o", color=ORANGE, markersize=9)
+    axes.plot(marker["xanchor"], marker["yanchor"], "o", color=ORANGE, markersize=9)
     xlabel, ylabel = (layout[axis]["title"]["text"] for axis in ("xaxis", "yaxis"))
     axes.set(xlabel=xlabel, ylabel=ylabel, title=plain(title), ylim=(0, None))
     return plot

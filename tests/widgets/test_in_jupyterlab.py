@@ -87,7 +87,7 @@ def title_of(tile):
 
 def test_it_opens_live_with_names_as_text(lab, view):
     expect(view.locator(".legend")).to_contain_text("■ $a_b$ ■ <b>x</b>")
-    expect(view.locator(".js-plotly-plot .point")).to_have_count(1)
+    expect(view.locator(".js-plotly-plot .shapelayer path")).to_have_count(1)
     expect(lab.page.get_by_text("A still picture")).to_have_count(0)
 
 
@@ -331,7 +331,7 @@ def test_after_a_reload_every_view_is_live_and_whole(lab, view):
     lab.page.reload()
     expect(lab.page.locator(".bowlab.live")).to_have_count(3)
     expect(view.locator(".map .tile")).to_have_count(96)
-    expect(view.locator(".js-plotly-plot .point")).to_have_count(1)
+    expect(view.locator(".js-plotly-plot .shapelayer path")).to_have_count(1)
     view.get_by_role("slider").press("Home")
     expect(view.locator(".counts")).to_contain_text(re.compile("at t = 0$"))
 
