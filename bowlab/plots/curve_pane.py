@@ -40,7 +40,6 @@ def curve_figure(state: State) -> dict:
     *heights, here = _curve_at(tree, (*slider_stops(tree), state.threshold))
     line = {"x": slider_stops(tree), "y": heights, "line": {"color": BLUE}}
     line["hovertemplate"] = "t = %{x}<extra></extra>"
-    # As a shape, the marker moves without the curve being drawn again.
     marker = {"type": "circle", "xanchor": state.threshold, "yanchor": here, "fillcolor": ORANGE}
     marker |= {"xsizemode": "pixel", "ysizemode": "pixel", "x0": -6, "x1": 6, "y0": -6, "y1": 6}
     name = "precision" if "precision" in tree.curve else "words"

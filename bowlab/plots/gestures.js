@@ -52,11 +52,7 @@ function drawFigures(root, send) {
     const first = !box.drawn;
     if (first) box.replaceChildren();
     box.drawn = box.dataset.figure;
-    // Plotly works everything out again unless it is given the very same traces.
-    const traces = JSON.stringify(data);
-    const same = box.traces === traces;
-    box.traces = traces;
-    Plotly.react(box, same ? box.data : data, layout, { displaylogo: false, showSendToCloud: false, ...config });
+    Plotly.react(box, data, layout, { displaylogo: false, showSendToCloud: false, ...config });
     if (!first) continue;
     new ResizeObserver(() => box.offsetWidth && Plotly.Plots.resize(box)).observe(box);
     box.on("plotly_click", ({ points }) => box.dataset.x && send(box.dataset.x, [points[0].x]));

@@ -198,8 +198,11 @@ def test_a_word_clicked_just_after_the_slider_is_the_word_that_was_seen(lab, vie
 
 
 def test_a_drag_of_the_slider_and_a_click_on_the_curve_move_the_cut(lab, view):
+    marker = view.locator(".shapelayer path")
+    before = marker.bounding_box()
     drag(view.get_by_role("slider"), 0.3, 0.5, 0.6, 0.5)
     assert asked(lab, "view.threshold") == float(view.get_by_role("slider").input_value()) > 0.6
+    assert marker.bounding_box()["x"] > before["x"] + 100
     curve = view.locator(".nsewdrag")
     curve.click(position={"x": curve.bounding_box()["width"] / 10, "y": 30}, force=True)
     expect(view.locator(".counts")).to_contain_text("at t = 0.1")
