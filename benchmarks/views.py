@@ -19,7 +19,7 @@ _CALTECH, _VOC = "bowlab.load_caltech101().split()", "map(bowlab.load_voc2007, [
 _MODELS = {
     "Caltech, CPM": (_CALTECH, "bowlab.HessianLaplace(), bowlab.CPMWords()"),
     "Caltech, default": (_CALTECH, ""),
-    "VOC, default": (_VOC, ""),
+    "VOC, 1,000 dense words": (_VOC, "bowlab.DenseSIFT(), bowlab.KMeansWords(1000)"),
 }
 # The time from the last input event to the frame after the view's last change.
 _STOPWATCH = """() => {

@@ -149,7 +149,8 @@ def _facts(state: State) -> Html:
         if model.words_ is not None:
             facts["Words"] += f", by {_setting(model.words_)}"
         pyramid = f", pyramid of {model.pyramid_} levels" if model.pyramid_ > 1 else ""
-        facts["Classifier"] = f"{type(machine).__name__}, {machine.kernel} kernel{pyramid}"
+        power = f", counts to the power {model.power_:g}" if model.power_ != 1 else ""
+        facts["Classifier"] = f"{type(machine).__name__}, {machine.kernel} kernel{pyramid}{power}"
         if model.words_off_:
             facts["Switched off"] = f"{count(len(model.words_off_), 'word')}. {_OPTIMISM}"
     if judgement is not None and judgement.features is not None:

@@ -13,7 +13,7 @@ from bowlab.features.features import Features
 from bowlab.models.bag_of_words import BagOfWordsClassifier
 from bowlab.models.explanation import Explanation, explanations, leaning
 from bowlab.plots.scene import Scene
-from bowlab.vocabulary.histograms import without_words, word_histograms
+from bowlab.vocabulary.histograms import without_words
 
 
 class Verdict(NamedTuple):
@@ -59,8 +59,7 @@ class Judgement:
     @cached_property
     def whole_histograms(self) -> sparse.csr_array:
         """Their histograms, with every word on."""
-        model = self.model
-        return word_histograms(self.words, len(model.vocabulary_), self.features, model.pyramid_)
+        return self.model.count(self.words, self.features)
 
     @cached_property
     def output(self) -> np.ndarray:
@@ -105,9 +104,8 @@ class Judgement:
 
     def histogram(self, scene: Scene) -> sparse.csr_array:
         """What the classifier sees of a picture."""
-        vocabulary, levels = self.model.vocabulary_, self.model.pyramid_
-        words = scene.words(vocabulary, nearest=True)
-        return self._seen(word_histograms(words, len(vocabulary), scene.features, levels))
+        words = scene.words(self.model.vocabulary_, nearest=True)
+        return self._seen(self.model.count(words, scene.features))
 
     def _seen(self, histograms: sparse.csr_array) -> sparse.csr_array:
         return without_words(histograms, self.model.words_off_, len(self.model.vocabulary_))

@@ -137,6 +137,18 @@ def test_a_verdict_is_the_models_own(model, halves):
         assert picture.title.endswith(f"looks like: {model.predict([path])[0]}")
 
 
+def test_the_default_models_scores_are_its_own_with_words_on_and_off(toys):
+    train, test = toys[::3].split()
+    model = bowlab.BagOfWordsClassifier().fit(train)
+    for off in ([], range(0, 100, 3)):
+        view, own = explore(model, test, words_off=off, image=test.paths[0]), model.without(off)
+        assert view.state.judgement.output.tolist() == own.predict(test).tolist()
+        view.tab = "Predictions"
+        assert f"is {bowlab.explain(own, test[0], own.predict(test[0])[0]).value:+.3f}" in screen(
+            view
+        )
+
+
 def test_switching_words_off_leaves_the_original_alone(scene_model, scenes):
     view = every_tab(explore(scene_model, scenes[1], case=2, of_class="owl", words_off=range(30)))
     assert view.state.judgement.score == scene_model.without(range(30)).score(scenes[1])
