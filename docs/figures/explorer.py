@@ -37,7 +37,7 @@ def write_pictures():
         page.locator(".live .js-plotly-plot").wait_for(timeout=300_000)
         view, frames = page.locator(".explorer"), []
         view.screenshot(path=FIGURES / "explorer.png")
-        box = view.locator("> div").first.bounding_box() | {"height": 480}
+        box = view.locator("> div").first.bounding_box() | {"height": 456}
         for threshold in (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85):
             lab.python(f"setattr(view, 'threshold', {threshold})")
             view.locator(".counts", has_text=f"t = {threshold}").wait_for()
