@@ -7,6 +7,7 @@ import sys
 import numpy as np
 
 from bowlab import Features, ImageSet
+from bowlab.plots.patches import Tile
 
 
 def features_of(descriptors, image_index=None, labels=None):
@@ -17,6 +18,10 @@ def features_of(descriptors, image_index=None, labels=None):
     for i, picture in enumerate(pictures):
         picture[0, 0] = 1 / (i + 1)
     return Features(ImageSet(pictures, labels), descriptors, index, np.full((len(index), 2), 4), 2)
+
+
+def cut_patch(features, row, side=56):
+    return Tile(features, row).pixels(side)
 
 
 def same_partition(a, b):

@@ -69,11 +69,6 @@ class Tile(NamedTuple):
         return cv2.resize(cut, (side, side), interpolation=cv2.INTER_AREA)
 
 
-def cut_patch(features: Features, row: int, side: int = 56) -> np.ndarray:
-    """The pixels of the square that a descriptor describes."""
-    return Tile(features, row).pixels(side)
-
-
 def picture_of(source: Features | ImageSet, image: int) -> Picture:
     """One image, if it is still the one that was described. Recent files are decoded once."""
     images = source.images if isinstance(source, Features) else source

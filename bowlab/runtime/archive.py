@@ -38,7 +38,7 @@ class Saveable:
         whole = writer.encode(self)["object"]
         text = json.dumps({"objects": writer.objects, "whole": whole})
         description = np.frombuffer(text.encode(), np.uint8)
-        entries = {"format": FORMAT_VERSION, "description": description} | writer.arrays
+        entries: dict = {"format": FORMAT_VERSION, "description": description, **writer.arrays}
         with atomic_write(target) as file:
             np.savez(file, allow_pickle=False, **entries)
 

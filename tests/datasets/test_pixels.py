@@ -10,7 +10,7 @@ from PIL import Image
 
 from bowlab import DenseSIFT, DoGSIFT, HessianLaplace
 from bowlab.datasets.pixels import as_source, read_picture
-from bowlab.plots.patches import cut_patch
+from tests.helpers import cut_patch
 
 Turn = Image.Transpose
 # The turn that a camera would have stored, for each EXIF orientation.

@@ -12,9 +12,8 @@ from scipy.spatial.distance import cdist
 import bowlab
 from bowlab import DenseSIFT, DINOv2, DoGSIFT, Features, HessianLaplace
 from bowlab.features.packed import PackedDescriptors, pack
-from bowlab.plots.patches import cut_patch
 from tests import vlfeat
-from tests.helpers import python
+from tests.helpers import cut_patch, python
 
 needs_vlfeat = pytest.mark.skipif(not vlfeat.AVAILABLE, reason="VLFeat (libvlfeat-dev) is absent")
 needs_deep = pytest.mark.skipif(not find_spec("transformers"), reason="bowlab[deep] is absent")

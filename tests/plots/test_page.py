@@ -13,9 +13,9 @@ from playwright.sync_api import expect
 
 import bowlab
 from bowlab.cli import main
-from bowlab.plots.patches import cut_patch
 from bowlab.runtime.files import CHECKOUT
 from tests.browser import CHROMIUM, saved_page
+from tests.helpers import cut_patch
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no Chromium or Chrome on PATH")
 AWKWARD = "</script><b>x</b>"

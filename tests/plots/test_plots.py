@@ -14,8 +14,8 @@ import bowlab
 from bowlab import Features, ImageSet, mosaic, outline, save_table, word_map
 from bowlab.plots.colours import PALETTE, class_colour
 from bowlab.plots.figure import _family_with
-from bowlab.plots.patches import cut_patch
 from bowlab.plots.word_panes import word_grid
+from tests.helpers import cut_patch
 
 NAMES = ["<b>x</b>", "$a_b$", "=1+1", r"$\nonsense$", "_hidden", '"quoted", too', "é", "@SUM(1)"]
 
