@@ -93,7 +93,7 @@ def lesson_scenes(limit: int | None = None) -> tuple[ImageSet, ImageSet]:
     Using ...
     """
     real = _on_disk(VOC_TRAINVAL)
-    halves = load_voc_protocol() if real else make_toy_scenes().split()
+    halves = load_voc_protocol() if real else make_toy_scenes(160).split()
     train, test = (_subset(images, limit) for images in halves)
     print(f"Using {train.name} ({len(train):,} images) → {test.name} ({len(test):,}).")
     if not real:

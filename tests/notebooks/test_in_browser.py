@@ -102,6 +102,7 @@ def test_a_pinned_word_stays_while_the_threshold_moves(lab):
     view.locator("select").select_option(index=2)
     word = lab.python("int(best[2])")
     expect(view).to_contain_text(f"Word {word}")
+    view.get_by_role("slider").press("Home")
     expect(view).to_contain_text("absorbs 0")
     view.get_by_role("slider").press("End")
     expect(view).not_to_contain_text("absorbs 0")
