@@ -95,10 +95,11 @@ def _markdown(name: str, outputs: dict[str, list], folder: Path) -> str:
             if _TABLE in data:
                 rows += data[_TABLE]["data"]
             elif "image/png" in data:
-                figure = "figures/" + f"{name} {setting}".strip().replace(" ", "-") + ".png"
+                title = f"{name} {setting}".strip()
+                figure = f"figures/{title.replace(' ', '-')}.png"
                 with atomic_write(folder / figure) as file:
                     file.write(base64.b64decode(data["image/png"]))
-                paragraphs.append(f"![{name} {setting}]({figure})")
+                paragraphs.append(f"![{title}]({figure})")
             elif output.get("name") == "stdout":
                 paragraphs.append(output["text"].strip())
         if rows:
