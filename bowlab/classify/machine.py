@@ -20,7 +20,7 @@ from bowlab.classify.metrics import check_trained_on, mean_score
 from bowlab.datasets.labels import read_column, read_labels
 from bowlab.runtime.archive import Saveable
 from bowlab.runtime.checks import check_choice, check_range
-from bowlab.runtime.parallel import blocks
+from bowlab.runtime.parallel import blas_for, blocks
 
 _RBF_WIDTHS = (0.5, 1.0, 2.0, 4.0)  # In units of the mean training distance.
 
@@ -69,7 +69,8 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
         rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows
         self.check(read_labels(y, rows.shape[0]))
         fitted, pairwise, labels = self._tuned(rows, y, groups)
-        fitted._train(rows, pairwise, labels)
+        with blas_for(len(labels)):
+            fitted._train(rows, pairwise, labels)
         self.__dict__.update(vars(fitted))
         return self
 
@@ -84,13 +85,17 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
         tuned = copy.copy(self)
         tuned.multilabel_ = labels.ndim == 2
         tuned.classes_ = np.arange(labels.shape[1]) if tuned.multilabel_ else np.unique(labels)
-        tuned._tune(pairwise, labels, np.unique(units, return_inverse=True)[1])
+        _, groups = np.unique(units, return_inverse=True)
+        with blas_for(n):
+            tuned._tune(pairwise, labels, groups)
         return tuned, pairwise, labels
 
     def refit(self, histograms: Histograms, y: ArrayLike) -> Self:
         """A copy, trained on other histograms of the same images with the settings chosen."""
         other = copy.copy(self)
-        other._train(histograms, KERNELS[self.kernel](histograms), np.asarray(y))
+        pairwise = KERNELS[self.kernel](histograms)
+        with blas_for(len(pairwise)):
+            other._train(histograms, pairwise, np.asarray(y))
         return other
 
     def machine_values(self, histograms: Histograms) -> np.ndarray:

@@ -121,8 +121,10 @@ def held_out_errors(
 ) -> Iterator[np.ndarray]:
     """For each λ, every row's errors when its group is left out of training."""
     eigenvalues, U = linalg.eigh(K, driver="evd", check_finite=False)
-    projected, squares = U.T @ targets, U**2
-    larger = [np.flatnonzero(groups == group) for group in np.flatnonzero(np.bincount(groups) > 1)]
+    projected = U.T @ targets
+    squares = U**2
+    shared_groups = np.flatnonzero(np.bincount(groups) > 1)
+    larger = [np.flatnonzero(groups == group) for group in shared_groups]
     for ridge in ridges:
         inverse = 1 / (np.maximum(eigenvalues, 0) + ridge)
         alpha = U @ (inverse[:, None] * projected)

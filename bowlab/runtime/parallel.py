@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 import joblib
@@ -19,6 +19,7 @@ from bowlab.runtime.progress import progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SMALL_MATRIX = 1200
 _JOBS_AHEAD = 3  # For each core. More would let results pile up before a slow reader.
 
 
@@ -81,6 +82,15 @@ def _blas_pools(n_modules: int) -> ThreadpoolController:
 _serial_blas = SharedSetting(lambda: _blas_pools(len(sys.modules)).limit(limits=1))
 
 
+def blas_for(n: int) -> AbstractContextManager:
+    """One BLAS thread for factorising a small (n, n) matrix, and all of them for a large one.
+
+    Its threads meet at every column. If another program holds a core, each meeting waits for the
+    scheduler, and a job of milliseconds takes seconds.
+    """
+    return _serial_blas if n <= _SMALL_MATRIX else nullcontext()
+
+
 @contextmanager
 def threads() -> Iterator[ThreadPoolExecutor]:
     """A thread for each core, for short tasks that share arrays.
@@ -100,12 +110,14 @@ def blocks(n: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 
-def map_blocks(work: Callable[[slice], Result], n: int, size: int) -> list[Result]:
-    """Call `work` on each of `blocks(n, size)`, on all the cores of this machine."""
-    if n <= size:
-        return [work(block) for block in blocks(n, size)]
+def map_blocks(work: Callable[[slice], Result], n: int, size: int, title: str = "") -> list[Result]:
+    """Call `work` on each of `blocks(n, size)`, on all cores. With a `title`, show a bar."""
+    tasks = blocks(n, size)
+    if len(tasks) <= 1:
+        return [work(task) for task in tasks]
     with threads() as pool:
-        return list(pool.map(work, blocks(n, size)))
+        results = pool.map(work, tasks)
+        return list(progress(results, title, len(tasks)) if title else results)
 
 
 def map_jobs(

@@ -78,7 +78,7 @@ def class_evidence(found: Occurrences, centres: np.ndarray, smoothing: float) ->
     """(words, classes): images that show each word, with classes weighed equally and smoothed."""
     sizes = found.features.images.membership.sum(axis=0)
     counts = found.class_images.toarray() * (sizes.mean() / np.maximum(sizes, 1))
-    distances = Distances(centres - centres.mean(axis=0), 0.0, np.float32)
+    distances = Distances(centres - centres.mean(axis=0))
     lenders = distances.k_nearest(np.arange(len(centres)), _LENDERS)[0]
     borrowed = (counts[lenders] * (lenders >= 0)[..., None]).sum(axis=1) + 1e-9
     return counts + smoothing * borrowed / borrowed.sum(axis=1, keepdims=True)

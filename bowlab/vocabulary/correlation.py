@@ -16,7 +16,7 @@ import numpy as np
 
 from bowlab.runtime.checks import check_range
 from bowlab.runtime.parallel import compiled, threads
-from bowlab.vocabulary.neighbours import Distances
+from bowlab.vocabulary.neighbours import TILE, Distances
 
 MAX_EDGES = 250_000_000  # 16 bytes each, at the peak.
 _PROBE = 2000  # Words sampled to estimate the number of edges.
@@ -30,6 +30,15 @@ class Graph(NamedTuple):
     neighbours: np.ndarray
 
 
+class _Edges(NamedTuple):
+    """One tile's edges: each joins `rows[pair[0]]` to `columns[pair[1]]` from its level up."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    pairs: np.ndarray
+    levels: np.ndarray
+
+
 def attraction_graph(
     centres: np.ndarray, small: np.ndarray, classes: np.ndarray, thresholds: Sequence[float]
 ) -> Graph:
@@ -40,38 +49,53 @@ def attraction_graph(
     limits = np.array([check_range("A threshold", t) for t in thresholds]) ** 2
     if not 0 < len(limits) < 256 or (np.diff(limits) <= 0).any():
         raise ValueError("Give between 1 and 255 thresholds, in rising order.")
-    padded = np.pad(classes, ((0, 0), (0, -classes.shape[1] % 64)))
-    class_bits = np.ascontiguousarray(np.packbits(padded, axis=1)).view(np.uint64)
     centres = centres - centres.mean(axis=0)
-
-    def edges_among(words: slice) -> list[tuple]:
-        tiles: list[tuple] = []
-        traits = np.ascontiguousarray(small[words]), np.ascontiguousarray(class_bits[words])
-
-        def visit(tile: np.ndarray, row: int, column: int) -> None:
-            tiles.append((row, column, *_tile_edges(tile, row, column, *traits, limits)))
-
-        Distances(centres[words], 0.0, np.float32).visit_pairs(visit)
-        return sorted(tiles, key=lambda tile: tile[:2])
-
-    if (stride := len(centres) // _PROBE) > 1:
-        expected = stride**2 * sum(len(tile[3]) for tile in edges_among(slice(None, None, stride)))
+    words = np.arange(len(centres))
+    if (stride := len(words) // _PROBE) > 1:
+        probe = _edges_among(words[::stride], centres, small, classes, limits)
+        expected = stride**2 * sum(len(edges.levels) for edges in probe)
         if expected > MAX_EDGES:
             raise ValueError(
                 f"Refining {len(centres):,} words up to a threshold of {thresholds[-1]:g} needs "
                 f"about {expected:,} edges, and the limit is {MAX_EDGES:,}. "
                 "Use lower thresholds, or start from fewer words."
             )
-    tiles = edges_among(slice(None))
-    cursor = np.zeros((len(centres), len(limits)), np.int64)
-    for tile in tiles:
-        _enter_edges(*tile, cursor, np.empty(0, np.int32))
-    stops = np.cumsum(cursor).reshape(cursor.shape)
-    cursor = stops - cursor
-    graph = Graph(cursor[:, 0].copy(), stops, np.empty(stops[-1, -1], np.int32))
+    tiles = _edges_among(words, centres, small, classes, limits)
+
+    # A counting sort, by word and then by level.
+    counts = np.zeros((len(words), len(limits)), np.int64)
+    for edges in tiles:
+        _enter_edges(edges, counts, np.empty(0, np.int32))
+    stops = np.cumsum(counts).reshape(counts.shape)
+    cursors = stops - counts
+    graph = Graph(cursors[:, 0].copy(), stops, np.empty(counts.sum(), np.int32))
     while tiles:
-        _enter_edges(*tiles.pop(), cursor, graph.neighbours)
+        _enter_edges(tiles.pop(), cursors, graph.neighbours)
     return graph
+
+
+def _edges_among(
+    words: np.ndarray,
+    centres: np.ndarray,
+    small: np.ndarray,
+    classes: np.ndarray,
+    limits: np.ndarray,
+) -> list[_Edges]:
+    # Most words have one class. With those in order, most tiles share no class and are skipped.
+    own = classes[words]
+    words = words[np.lexsort((own.argmax(axis=1), own.sum(axis=1) > 1))]
+    in_strip = np.logical_or.reduceat(classes[words], np.arange(0, len(words), TILE))
+    padded = np.pad(classes, ((0, 0), (0, -classes.shape[1] % 64)))
+    class_bits = np.ascontiguousarray(np.packbits(padded, axis=1)).view(np.uint64)
+    tiles = []
+
+    def visit(tile: np.ndarray, row: int, column: int) -> None:
+        rows, columns = words[row : row + TILE], words[column : column + TILE]
+        pairs, levels = _tile_edges(tile, rows, columns, small, class_bits, limits)
+        tiles.append(_Edges(rows, columns, pairs, levels))
+
+    Distances(centres[words]).visit_pairs(visit, wanted=in_strip @ in_strip.T)
+    return tiles
 
 
 def correlation_clusters(graph: Graph, seed: int | None = 0) -> np.ndarray:
@@ -79,14 +103,14 @@ def correlation_clusters(graph: Graph, seed: int | None = 0) -> np.ndarray:
     n, n_levels = graph.stops.shape
     order = np.random.default_rng(seed).permutation(n)
     groups = np.tile(np.arange(n, dtype=np.int32), (n_levels, 1))
-    sizes = np.ones((n_levels, n), int)
+    sizes = np.ones((n_levels, n), np.int32)
     stops = np.ascontiguousarray(graph.stops.T)
 
     def improve(level: int) -> int:
-        parts = graph.starts, stops[level], graph.neighbours
-        return _move_each(*parts, order, groups[level], sizes[level])
+        edges = graph.starts, stops[level], graph.neighbours
+        return _move_each(*edges, order, groups[level], sizes[level])
 
-    moving = list(range(n_levels))[::-1]
+    moving = list(reversed(range(n_levels)))  # The longest tasks go first.
     with threads() as pool:
         while moving:
             moves = list(pool.map(improve, moving))
@@ -97,49 +121,50 @@ def correlation_clusters(graph: Graph, seed: int | None = 0) -> np.ndarray:
 @compiled
 def _tile_edges(
     tile: np.ndarray,
-    row: int,
-    column: int,
+    rows: np.ndarray,
+    columns: np.ndarray,
     small: np.ndarray,
     class_bits: np.ndarray,
     limits: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each edge's (row, column) within the tile, and the first threshold that admits it."""
-    pairs, levels = np.empty((tile.size, 2), np.uint16), np.empty(tile.size, np.uint8)
-    close, count, reach = np.empty(tile.shape[1], np.int64), 0, limits[-1]
-    for i in range(tile.shape[0]):
-        u, n_close = row + i, 0
-        for j in range(i + 1 if row == column else 0, tile.shape[1]):
-            # Written always and kept sometimes, since a branch would mispredict.
+    """Each edge's place within the tile, and the first threshold that admits it.
+
+    Entries are always written and only sometimes counted, since a branch would mispredict.
+    """
+    pairs = np.empty((tile.size, 2), np.uint16)
+    levels = np.empty(tile.size, np.uint8)
+    close = np.empty(len(columns), np.int64)
+    on_diagonal = rows[0] == columns[0]
+    reach = limits[-1]
+    count = 0
+    for i, u in enumerate(rows):
+        n_close = 0
+        for j in range(i + 1 if on_diagonal else 0, len(columns)):
             close[n_close] = j
             n_close += tile[i, j] <= reach
         for j in close[:n_close]:
             shared = np.uint64(0)
             for part in range(class_bits.shape[1]):
-                shared |= class_bits[u, part] & class_bits[column + j, part]
+                shared |= class_bits[u, part] & class_bits[columns[j], part]
             level = 0
             for limit in limits:
                 level += tile[i, j] > limit
-            pairs[count, 0], pairs[count, 1], levels[count] = i, j, level
-            count += (shared != 0) & (small[u] | small[column + j])
+            pairs[count, 0], pairs[count, 1] = i, j
+            levels[count] = level
+            count += (shared != 0) & (small[u] | small[columns[j]])
     return pairs[:count].copy(), levels[:count].copy()
 
 
 @compiled
-def _enter_edges(
-    row: int,
-    column: int,
-    pairs: np.ndarray,
-    levels: np.ndarray,
-    cursor: np.ndarray,
-    neighbours: np.ndarray,
-) -> None:
+def _enter_edges(edges: _Edges, cursors: np.ndarray, neighbours: np.ndarray) -> None:
     """Write each edge at both its words' cursors. With no `neighbours`, only count."""
-    for edge in range(len(levels)):
-        u, v, level = row + pairs[edge, 0], column + pairs[edge, 1], levels[edge]
+    for edge, level in enumerate(edges.levels):
+        u, v = edges.rows[edges.pairs[edge, 0]], edges.columns[edges.pairs[edge, 1]]
         if len(neighbours):
-            neighbours[cursor[u, level]], neighbours[cursor[v, level]] = v, u
-        cursor[u, level] += 1
-        cursor[v, level] += 1
+            neighbours[cursors[u, level]] = v
+            neighbours[cursors[v, level]] = u
+        cursors[u, level] += 1
+        cursors[v, level] += 1
 
 
 @compiled
@@ -152,13 +177,13 @@ def _move_each(
     size: np.ndarray,
 ) -> int:
     """Offer each word its cheapest group, and count the moves. Each lowers the cost."""
-    pull = np.zeros(len(group), np.int32)
-    touched = np.empty(len(group), np.int32)
+    pull = np.zeros(len(group), np.int32)  # z: the word's attracting edges into each group.
+    touched = np.empty(len(group), np.uint32)
     moves = empty = 0
     for u in order:
         count = 0
-        for edge in range(starts[u], stops[u]):
-            other = group[neighbours[edge]]
+        for v in neighbours[starts[u] : stops[u]]:
+            other = np.uint32(group[np.uint32(v)])  # Unsigned, so Numba adds no wrap-around test.
             touched[count] = other
             count += pull[other] == 0
             pull[other] += 1
@@ -171,7 +196,7 @@ def _move_each(
             if offer < cost or (offer == cost and best != home and other < best):
                 best, cost = other, offer
             pull[other] = 0
-        if cost > 0:
+        if cost > 0:  # It is better off alone.
             while size[empty]:
                 empty = (empty + 1) % len(size)
             best = empty

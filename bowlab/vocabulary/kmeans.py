@@ -10,7 +10,7 @@ from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.progress import progress
 from bowlab.vocabulary.clusters import cluster_means
-from bowlab.vocabulary.neighbours import nearest_centres
+from bowlab.vocabulary.quantisation import nearest_centres
 from bowlab.vocabulary.vocabulary import Vocabulary
 from bowlab.vocabulary.words import Words, vocabulary_from
 

@@ -4,15 +4,11 @@ With q the squared norm, ‖a − b‖² = q(a) + q(b) − 2 a·b. Two extra col
 the product, so one matrix product gives finished distances.
 """
 
-import math
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
-from bowlab.features.packed import Descriptors
 from bowlab.runtime.parallel import blocks, compiled, map_blocks, threads
-from bowlab.runtime.progress import progress
 
 TILE = 768
 _RUN = 64  # Distances are screened this many at a time, which vectorises.
@@ -21,7 +17,9 @@ _RUN = 64  # Distances are screened this many at a time, which vectorises.
 class Distances:
     """Squared distances among points, plus each point's `spread`, computed a tile at a time."""
 
-    def __init__(self, points: np.ndarray, spread: np.ndarray | float, dtype: type) -> None:
+    def __init__(
+        self, points: np.ndarray, spread: np.ndarray | float = 0.0, dtype: type = np.float32
+    ) -> None:
         n, d = points.shape
         self.right: np.ndarray = np.empty((n, d + 2), dtype)
         self.right[:, :d] = points
@@ -39,22 +37,26 @@ class Distances:
         left[:, -1] = 1
         return left
 
-    def visit_pairs(self, visit: Callable[[np.ndarray, int, int], None]) -> None:
+    def visit_pairs(
+        self,
+        visit: Callable[[np.ndarray, int, int], None],
+        wanted: np.ndarray | None = None,
+    ) -> None:
         """Call `visit(tile, first row, first column)` over the upper triangle, on all cores.
 
         Tiles that run together share no point, so `visit` needs no locks, and its results do
-        not depend on the number of cores.
+        not depend on the number of cores. `wanted[i, j]` can rule out a tile, by its place.
         """
-        n_blocks = math.ceil(len(self) / TILE)
+        strips = blocks(len(self), TILE)
 
         def work(pair: tuple[int, int]) -> None:
-            row, column = pair[0] * TILE, pair[1] * TILE
-            left = self.left(slice(row, row + TILE))
-            visit(left @ self.right[column : column + TILE].T, row, column)
+            rows, columns = strips[pair[0]], strips[pair[1]]
+            if wanted is None or wanted[pair]:
+                visit(self.left(rows) @ self.right[columns].T, rows.start, columns.start)
 
         with threads() as pool:
-            for turn in range(n_blocks):
-                pairs = [(i, (turn - i) % n_blocks) for i in range(n_blocks)]
+            for turn in range(len(strips)):
+                pairs = [(i, (turn - i) % len(strips)) for i in range(len(strips))]
                 list(pool.map(work, [(i, j) for i, j in pairs if i <= j]))
 
     def k_nearest(self, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -133,88 +135,3 @@ def _insert(
     found[point, place] = other
     gaps[point, place] = gap
     worst[point] = gaps[point, -1]
-
-
-def nearest_centres(points: Descriptors, centres: np.ndarray) -> np.ndarray:
-    """The index of the nearest of (k, d) `centres` to each of (n, d) `points`."""
-    nearest = np.zeros(len(points), np.int32)
-    gaps = np.full(len(points), np.inf, np.float32)
-
-    def visit(tile: np.ndarray, rows: slice, start: int) -> None:
-        _keep_nearer(tile, tile.argmin(axis=1), start, gaps[rows], nearest[rows])
-
-    _visit_tiles(points, centres, visit)
-    return nearest
-
-
-def nearest_in_each(points: Descriptors, centre_sets: list[np.ndarray]) -> list[np.ndarray]:
-    """`nearest_centres` for each of some sets. A centre that several have is searched once."""
-    # Small sets go first: their centres lie farthest off, and so set the bar for the rest.
-    order = np.argsort([len(centres) for centres in centre_sets])
-    stacked = np.concatenate([centre_sets[i] for i in order])
-    distinct, _ = pd.factorize(np.array([row.tobytes() for row in stacked], object))
-    place = np.full((distinct.max() + 1, len(order)), -1, np.int32)
-    owners = np.concatenate([np.full(len(centre_sets[i]), i) for i in order])
-    place[distinct, owners] = np.concatenate([np.arange(len(centre_sets[i])) for i in order])
-    nearest = np.zeros((len(points), len(order)), np.int32)
-    gaps = np.full(nearest.shape, np.inf, np.float32)
-
-    def visit(tile: np.ndarray, rows: slice, start: int) -> None:
-        _keep_nearer_in_each(tile, tile.min(axis=1), place[start:], gaps[rows], nearest[rows])
-
-    _visit_tiles(points, stacked[np.unique(distinct, return_index=True)[1]], visit)
-    return list(nearest.T)
-
-
-def _visit_tiles(points: Descriptors, centres: np.ndarray, visit: Callable[..., None]) -> None:
-    """Call `visit(tile, rows, first column)` on all cores. A row's tiles come in order."""
-    origin = centres.mean(axis=0)  # Centring keeps float32 accurate far from zero.
-    right = Distances(centres - origin, 0.0, np.float32).right
-    strips = blocks(len(right), math.ceil(len(right) / max(len(right) // TILE, 1)))
-
-    def search(rows: slice) -> None:
-        left = _half_left(points[rows], origin)
-        for strip in strips:
-            visit(left @ right[strip].T, rows, strip.start)
-
-    # With few centres a task takes more points, so that it outweighs the cost of starting it.
-    tasks = blocks(len(points), TILE * min(max(TILE // len(centres), 1), 8))
-    with threads() as pool:
-        list(progress(pool.map(search, tasks), "Quantising", len(tasks)))
-
-
-@compiled
-def _half_left(points: np.ndarray, origin: np.ndarray) -> np.ndarray:
-    """A left factor for half the distance less the point's own norm, which orders the same."""
-    n, d = points.shape
-    left = np.empty((n, d + 2), np.float32)
-    for i in range(n):
-        for j in range(d):
-            left[i, j] = origin[j] - points[i, j]
-        left[i, d], left[i, d + 1] = 0, 0.5
-    return left
-
-
-@compiled
-def _keep_nearer(
-    tile: np.ndarray, columns: np.ndarray, start: int, best: np.ndarray, nearest: np.ndarray
-) -> None:
-    for i, column in enumerate(columns):
-        if tile[i, column] < best[i]:
-            best[i], nearest[i] = tile[i, column], start + column
-
-
-@compiled
-def _keep_nearer_in_each(
-    tile: np.ndarray, least: np.ndarray, place: np.ndarray, gaps: np.ndarray, nearest: np.ndarray
-) -> None:
-    for i in range(len(tile)):
-        bar = gaps[i].max()
-        if least[i] >= bar:
-            continue
-        for j in range(tile.shape[1]):
-            if tile[i, j] < bar:
-                for each in range(place.shape[1]):
-                    if place[j, each] >= 0 and tile[i, j] < gaps[i, each]:
-                        gaps[i, each], nearest[i, each] = tile[i, j], place[j, each]
-                bar = gaps[i].max()

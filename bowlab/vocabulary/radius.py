@@ -111,7 +111,7 @@ def radius_centres(
 
 def _densest_mode(points: np.ndarray, norms: np.ndarray, reach: float) -> np.ndarray:
     """Mean shift with a flat kernel, from the point with most neighbours."""
-    distances = Distances(points, 0.0, np.float32)
+    distances = Distances(points)
     crowds = np.count_nonzero(distances.left(slice(None)) @ distances.right.T <= reach, axis=1)
     mode, inside = points[crowds.argmax()], np.zeros(len(points), bool)
     for _ in range(_MAX_SHIFTS):

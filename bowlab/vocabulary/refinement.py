@@ -53,10 +53,11 @@ class RefinementSweep:
         *,
         seed: int | None = 0,
     ) -> None:
-        self.vocabulary, found = vocabulary, vocabulary.occurrences
+        self.vocabulary = vocabulary
+        found = vocabulary.occurrences
         found.features.images.require_labels("Refinement")
         if thresholds is None:
-            thresholds = default_passes(found.features)[0][1]
+            _, thresholds = default_passes(found.features)[0]
         self.thresholds: list[float] = np.atleast_1d(thresholds).tolist()
         is_small = found.sizes <= check_count("small", small)
         centres = cluster_means(vocabulary.centres, vocabulary.word_of_centre)
@@ -156,15 +157,17 @@ class RefinedWords(Words):
         machine = named_machine(self.classifier, self.kernel, self.random_state)
         machine.check(features.images.labels)
         fit, held = hold_out(features, self.random_state)
-        vocabulary, tables = self._base(fit), []
+        vocabulary = self._base(fit)
+        tables = []
         for number, (small, thresholds) in enumerate(passes, 1):
             sweep = RefinementSweep(vocabulary, small, thresholds, seed=self.random_state)
-            candidates = [sweep.at(threshold) for threshold in sweep.thresholds]
-            sizes = [len(candidate) for candidate in candidates]
-            outputs = held_out_outputs(candidates, fit, held, machine)
-            table = pd.DataFrame({"pass": number, "threshold": sweep.thresholds, "words": sizes})
-            tables.append(table.join(smallest_of_the_best(sizes, held.images, outputs)))
-            vocabulary = candidates[tables[-1]["chosen"].argmax()]
+            groupings = [sweep.groups(threshold) for threshold in sweep.thresholds]
+            sizes = [int(groups.max()) + 1 for groups in groupings]
+            outputs = held_out_outputs(vocabulary, groupings, fit, held, machine)
+            verdicts = smallest_of_the_best(sizes, held.images, outputs)
+            tried = pd.DataFrame({"pass": number, "threshold": sweep.thresholds, "words": sizes})
+            tables.append(tried.join(verdicts))
+            vocabulary = vocabulary.merged(groupings[verdicts["chosen"].argmax()])
         return pd.concat(tables, ignore_index=True)
 
 

@@ -16,7 +16,6 @@ from bowlab.classify.metrics import mean_score
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features
 from bowlab.vocabulary.histograms import word_histograms
-from bowlab.vocabulary.neighbours import nearest_in_each
 from bowlab.vocabulary.vocabulary import Vocabulary
 
 
@@ -29,21 +28,25 @@ def hold_out(features: Features, seed: int | None = 0) -> tuple[Features, Featur
 
 
 def held_out_outputs(
-    candidates: Sequence[Vocabulary], fit: Features, held: Features, machine: KernelMachine
+    vocabulary: Vocabulary,
+    groupings: list[np.ndarray],
+    fit: Features,
+    held: Features,
+    machine: KernelMachine,
 ) -> list[np.ndarray]:
-    """For each vocabulary, the output for `held` of a copy of `machine` trained on `fit`."""
-
-    def histograms(features: Features) -> list:
-        found = nearest_in_each(features.descriptors, [each.centres for each in candidates])
-        return [
-            word_histograms(each.word_of_centre.astype(np.int32)[nearest], len(each), features)
-            for each, nearest in zip(candidates, found, strict=True)
-        ]
-
-    return [
-        clone(machine).fit(seen, fit.images.labels, fit.images.units()).output(unseen)
-        for seen, unseen in zip(histograms(fit), histograms(held), strict=True)
-    ]
+    """For each grouping of a vocabulary's words, the output for `held` after training on `fit`."""
+    # The lowest thresholds often merge nothing, and need be judged only once.
+    distinct = {groups.tobytes(): groups for groups in groupings}
+    seen = vocabulary.quantise_merged(fit, list(distinct.values()))
+    unseen = vocabulary.quantise_merged(held, list(distinct.values()))
+    units = fit.images.units()
+    outputs = {}
+    for i, (key, groups) in enumerate(distinct.items()):
+        n_words = groups.max() + 1
+        histograms = word_histograms(seen[i], n_words, fit)
+        trained = clone(machine).fit(histograms, fit.images.labels, units)
+        outputs[key] = trained.output(word_histograms(unseen[i], n_words, held))
+    return [outputs[groups.tobytes()] for groups in groupings]
 
 
 def smallest_of_the_best(

@@ -20,8 +20,8 @@ from bowlab.runtime.sharing import shared
 from bowlab.vocabulary.clusters import cluster_means, count_pairs, membership, renumber
 from bowlab.vocabulary.histograms import word_histograms
 from bowlab.vocabulary.names import Names, NameStore
-from bowlab.vocabulary.neighbours import nearest_centres
 from bowlab.vocabulary.occurrences import Occurrences
+from bowlab.vocabulary.quantisation import nearest_centres, nearest_means
 from bowlab.vocabulary.tree import WordTree
 
 PATCHES_KEPT = 200_000  # Enough for mosaics, where there are millions.
@@ -212,18 +212,30 @@ class Vocabulary(Saveable):
 
         Where words have several centres, the merged words keep them all.
         """
-        groups, found = renumber(groups), self.occurrences
-        centres, word_of_centre = self.centres, groups[self.word_of_centre]
-        if len(centres) == len(self):
-            weights = np.maximum(found.sizes, 1).astype(np.float32)[self.word_of_centre, None]
-            totals = cluster_means(weights * centres, word_of_centre)
-            centres = totals / cluster_means(weights, word_of_centre)
-            word_of_centre = np.arange(len(centres))
-        merged = Vocabulary(
-            centres, word_of_centre, features=found.features, assignments=groups[found.words]
-        )
+        groups = renumber(groups)
+        found = self.occurrences
+        patches: dict = {"features": found.features, "assignments": groups[found.words]}
+        if len(self.centres) > len(self):
+            merged = Vocabulary(self.centres, groups[self.word_of_centre], **patches)
+        else:
+            merged = Vocabulary(self._mix(groups) @ self.centres, **patches)
         merged.counts = (membership(groups, len(merged)) @ found.by_image).tocsr()
         return merged
+
+    def quantise_merged(self, features: Features, groupings: list[np.ndarray]) -> list[np.ndarray]:
+        """`merged(groups).quantise(features)` for each of some groupings, in one search."""
+        if len(self.centres) > len(self):
+            words = self.quantise(features)
+            return [renumber(groups)[words] for groups in groupings]
+        mixes = [self._mix(renumber(groups)) for groups in groupings]
+        return list(nearest_means(self._points(features), self.centres, mixes))
+
+    def _mix(self, groups: np.ndarray) -> sparse.csr_array:
+        """(groups, centres): each centre's share of its group's mean."""
+        sizes = np.maximum(self.occurrences.sizes, 1)
+        shares = (sizes / np.bincount(groups, sizes)[groups]).astype(np.float32)
+        mix = membership(groups, groups.max() + 1, np.float32) * shares
+        return mix.tocsr()[:, self.word_of_centre]
 
     def _count(self, features: Features, words: np.ndarray) -> sparse.csr_array:
         return count_pairs(words, features.image_index, (len(self), len(features.images)))

@@ -18,7 +18,6 @@ from bowlab import (
 )
 from bowlab.vocabulary import correlation
 from bowlab.vocabulary.correlation import Graph, attraction_graph, correlation_clusters
-from bowlab.vocabulary.neighbours import nearest_in_each
 from bowlab.vocabulary.refinement import default_passes
 from bowlab.vocabulary.validation import smallest_of_the_best
 from tests.helpers import features_of, same_partition
@@ -75,9 +74,12 @@ def test_the_search_against_brute_force():
     assert np.mean(np.equal(excess, 0)) > 0.75
 
 
-def test_the_graph_equals_its_definition():
-    rng, n = np.random.default_rng(0), 900
-    centres, small, classes = rng.random((n, 3)), rng.random(n) < 0.5, rng.random((n, 70)) < 0.05
+@pytest.mark.parametrize("more_classes", [0.05, 0.001])
+def test_the_graph_equals_its_definition(more_classes):
+    rng, n = np.random.default_rng(0), 2000
+    centres, small = rng.random((n, 3)), rng.random(n) < 0.5
+    classes = np.eye(71, 70, dtype=bool)[rng.integers(71, size=n)]
+    classes |= rng.random((n, 70)) < more_classes
     graph = attraction_graph(centres, small, classes, [0.1, 0.3])
     allowed = (classes @ classes.T) & (small | small[:, None]) & ~np.eye(n, dtype=bool)
     for level, threshold in enumerate([0.1, 0.3]):
@@ -165,13 +167,18 @@ def test_pruning_and_refining_keep_words_of_several_centres_whole(halves):
     np.testing.assert_array_equal(merged.quantise(halves[1]), words // 2)
 
 
-def test_searching_several_sets_at_once_equals_searching_each():
+@pytest.mark.parametrize("centres_per_word", [1, 3])
+def test_searching_several_mergers_at_once_equals_searching_each(centres_per_word):
     rng = np.random.default_rng(0)
-    points, pool = rng.random((900, 6), np.float32), rng.random((2500, 6), np.float32)
-    sets = [pool[rng.choice(2500, size, replace=False)] for size in (2000, 1, 700, 2000)]
-    for centres, nearest in zip(sets, nearest_in_each(points, sets), strict=True):
-        gaps = cdist(points, centres)
-        np.testing.assert_allclose(gaps[np.arange(900), nearest], gaps.min(axis=1), atol=1e-5)
+    features = features_of(100 + rng.random((900, 6)))
+    word_of_centre = rng.permutation(600) // centres_per_word
+    words = Vocabulary(features.descriptors[:600], word_of_centre, features=features)
+    groupings = [rng.integers(size, size=len(words)) for size in (5000, 1, 40, 150)]
+    for groups, found in zip(groupings, words.quantise_merged(features, groupings), strict=True):
+        merged = words.merged(groups)
+        gaps = cdist(features.descriptors, merged.centres)
+        to_found = np.where(merged.word_of_centre == found[:, None], gaps, np.inf)
+        np.testing.assert_allclose(to_found.min(axis=1), gaps.min(axis=1), atol=1e-3)
 
 
 def test_one_pass_without_its_list_is_told_what_to_write(halves):

@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist, pdist
 
 from bowlab import rnn_linkage
 from bowlab.vocabulary.dendrogram import Dendrogram
-from bowlab.vocabulary.neighbours import Distances, nearest_centres
+from bowlab.vocabulary.neighbours import Distances
+from bowlab.vocabulary.quantisation import nearest_centres
 from tests.helpers import same_partition
 
 rng = np.random.default_rng(0)
