@@ -34,11 +34,11 @@ from .models.explanation import leaning as leaning
 from .models.saving import load as load
 from .plots.atlas import save_atlas as save_atlas
 from .plots.comparison import plot_comparison as plot_comparison
+from .plots.display import beside as beside
 from .plots.export import save_table as save_table
-from .plots.html import beside as beside
 from .plots.mosaic import mosaic as mosaic
 from .plots.pictures import outline as outline
-from .plots.pictures import word_map as word_map
+from .plots.word_map import word_map as word_map
 from .runtime.cache import cache_size as cache_size
 from .runtime.cache import clear_cache as clear_cache
 from .vocabulary.aggregation import aggregate as aggregate

@@ -97,8 +97,13 @@ def interval(values: Iterable[float], *, overlap: float = 0, unit: str = "value"
     n, mean = len(sample), float(sample.mean())
     if n == 1:
         return Estimate(mean, np.nan, np.nan, f"one {unit}")
-    reach = float(stats.t.ppf(0.975, n - 1) * np.sqrt(sample.var(ddof=1) * (1 / n + overlap)))
-    return Estimate(mean, mean - reach, mean + reach, f"{n} {unit}s")
+    return _student(mean, np.sqrt(sample.var(ddof=1) * (1 / n + overlap)), n, unit)
+
+
+def _student(value: float, error: float, n: int, unit: str) -> Estimate:
+    """A value's interval, given its standard error from n units."""
+    reach = float(stats.t.ppf(0.975, n - 1) * error)
+    return Estimate(value, value - reach, value + reach, f"{n:,} {unit}s")
 
 
 def score_estimate(images: ImageSet, truth: ArrayLike, output: np.ndarray) -> Estimate:
@@ -113,8 +118,8 @@ def bootstrap_estimate(value: float, draws: np.ndarray, images: ImageSet) -> Est
     noun = "test image" if images.groups is None else "test group"
     if n == 1:
         return Estimate(value, np.nan, np.nan, f"one {noun}")
-    reach = float(stats.t.ppf(0.975, n - 1) * np.nanstd(draws) * np.sqrt(n / (n - 1)))
-    return widened(Estimate(value, value - reach, value + reach, f"{n:,} {noun}s"), [images])
+    error = np.nanstd(draws) * np.sqrt(n / (n - 1))
+    return widened(_student(value, error, n, noun), [images])
 
 
 def widened(estimate: Estimate, tests: list[ImageSet]) -> Estimate:
@@ -137,7 +142,8 @@ def bootstrap_scores(truth: ArrayLike, output: np.ndarray, units: np.ndarray) ->
 
     The draws depend only on the units, so those of two outputs are paired.
     """
-    truth, n = np.asarray(truth), units.max() + 1
+    truth = np.asarray(truth)
+    n = units.max() + 1
     counts = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), _DRAWS)[:, units]
     if truth.ndim == 2:
         return np.ma.masked_invalid(class_scores(truth, output, counts)).mean(axis=1).filled(np.nan)

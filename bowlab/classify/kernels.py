@@ -8,7 +8,7 @@ So each non-zero bin of a row of A meets one column of B: a short list if B is s
 vectorised run if it is dense.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -131,7 +131,7 @@ def _as_rows(histograms: Histograms) -> sparse.csr_array:
         rows = rows.copy()
         rows.sum_duplicates()
         rows.eliminate_zeros()
-    if not (rows.data.min(initial=1) > 0 and rows.data.max(initial=1) < np.inf):
+    if not 0 < rows.data.min(initial=1) <= rows.data.max(initial=1) < np.inf:
         raise ValueError(
             "Histograms cannot hold negative, NaN or infinite values. "
             'The "linear" and "rbf" kernels take negative ones.'
@@ -144,17 +144,19 @@ def _is_dense(rows: sparse.csr_array) -> bool:
 
 
 def _sum_shared_bins(A: sparse.csr_array, B: sparse.csr_array, harmonic: bool) -> np.ndarray:
-    sums, rows = np.zeros((A.shape[0], B.shape[0])), _parts(A)
+    """Σ min(a, b), or if `harmonic` Σ ab / (a + b), for each row a of `A` and b of `B`."""
+    sums = np.zeros((A.shape[0], B.shape[0]))
     is_dense = _is_dense(B)
-    others = _parts(B if is_dense else B.tocsc())
+    left = _lines(A)
+    right = _lines(B if is_dense else B.tocsc())
 
     def fill_rows(block: slice) -> None:
-        _by_lists(*rows, *others, harmonic, block.start, sums[block])
+        _by_lists(left, right, harmonic, block.start, sums[block])
 
     def fill_columns(block: slice) -> None:
         first = block.start if A is B else 0
-        panel = _panel(*others, block.start, block.stop, B.shape[1])
-        _by_runs(*rows, panel, harmonic, first, sums[first:, block])
+        panel = _panel(right, block.start, block.stop, B.shape[1])
+        _by_runs(left, panel, harmonic, first, sums[first:, block])
         if A is B:
             sums[block, block.stop :] = sums[block.stop :, block].T
 
@@ -165,71 +167,65 @@ def _sum_shared_bins(A: sparse.csr_array, B: sparse.csr_array, harmonic: bool) -
     return sums
 
 
-def _parts(matrix: Histograms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+class _Lines(NamedTuple):
+    """The rows of a CSR matrix, or the columns of a CSC one."""
+
+    starts: np.ndarray
+    places: np.ndarray
+    values: np.ndarray
+
+
+def _lines(matrix: Histograms) -> _Lines:
     # Unsigned indices spare Numba its test for negative ones.
-    indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-    return matrix.indptr.astype(np.int64), indices, matrix.data
+    places = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return _Lines(matrix.indptr.astype(np.int64), places, matrix.data)
 
 
 @compiled
 def _term(a: float, b: float, harmonic: bool) -> float:
-    return a * b / (a + b) if harmonic else (a if a < b else b)
+    if harmonic:
+        return a * b / (a + b)
+    return a if a < b else b
 
 
 @compiled
-def _by_lists(
-    starts: np.ndarray,
-    bins: np.ndarray,
-    values: np.ndarray,
-    column_starts: np.ndarray,
-    column_rows: np.ndarray,
-    column_values: np.ndarray,
-    harmonic: bool,
-    first: int,
-    sums: np.ndarray,
-) -> None:
+def _by_lists(rows: _Lines, columns: _Lines, harmonic: bool, first: int, sums: np.ndarray) -> None:
     for i in range(len(sums)):
-        for entry in range(starts[first + i], starts[first + i + 1]):
-            for other in range(column_starts[bins[entry]], column_starts[bins[entry] + 1]):
-                sums[i, column_rows[other]] += _term(values[entry], column_values[other], harmonic)
+        for entry in range(rows.starts[first + i], rows.starts[first + i + 1]):
+            column, a = rows.places[entry], rows.values[entry]
+            for other in range(columns.starts[column], columns.starts[column + 1]):
+                sums[i, columns.places[other]] += _term(a, columns.values[other], harmonic)
 
 
 @compiled
-def _panel(
-    starts: np.ndarray, bins: np.ndarray, values: np.ndarray, first: int, stop: int, n_bins: int
-) -> np.ndarray:
+def _panel(rows: _Lines, first: int, stop: int, n_bins: int) -> np.ndarray:
     """Some sparse rows, as the columns of a dense array."""
     panel = np.zeros((n_bins, _PANEL))
     for row in range(first, stop):
-        for entry in range(starts[row], starts[row + 1]):
-            panel[bins[entry], row - first] = values[entry]
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            panel[rows.places[entry], row - first] = rows.values[entry]
     return panel
 
 
 @compiled
-def _by_runs(
-    starts: np.ndarray,
-    bins: np.ndarray,
-    values: np.ndarray,
-    panel: np.ndarray,
-    harmonic: bool,
-    first: int,
-    sums: np.ndarray,
-) -> None:
+def _by_runs(rows: _Lines, panel: np.ndarray, harmonic: bool, first: int, sums: np.ndarray) -> None:
+    starts, bins, values = rows
     run = np.empty(_PANEL)
     for i in range(len(sums)):
         run[:] = 0
         start, stop = starts[first + i], starts[first + i + 1]
-        rest = stop - (stop - start) % 4
-        for e in range(start, rest, 4):  # Four bins at a time need a quarter of the stores.
+        # Minima are limited by their stores, so they go four bins at a time. Quotients are not.
+        rest = start if harmonic else stop - (stop - start) % 4
+        for e in range(start, rest, 4):
             a, b, c, d = values[e], values[e + 1], values[e + 2], values[e + 3]
             p, q, r, s = bins[e], bins[e + 1], bins[e + 2], bins[e + 3]
             for j in range(_PANEL):
-                pair = _term(a, panel[p, j], harmonic) + _term(b, panel[q, j], harmonic)
-                other = _term(c, panel[r, j], harmonic) + _term(d, panel[s, j], harmonic)
+                pair = _term(a, panel[p, j], False) + _term(b, panel[q, j], False)
+                other = _term(c, panel[r, j], False) + _term(d, panel[s, j], False)
                 run[j] += pair + other
         for e in range(rest, stop):
+            a, p = values[e], bins[e]
             for j in range(_PANEL):
-                run[j] += _term(values[e], panel[bins[e], j], harmonic)
+                run[j] += _term(a, panel[p, j], harmonic)
         for j in range(sums.shape[1]):
             sums[i, j] = run[j]

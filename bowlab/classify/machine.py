@@ -19,7 +19,7 @@ from bowlab.classify.kernels import KERNELS, Histograms, gram
 from bowlab.classify.metrics import check_trained_on, mean_score
 from bowlab.datasets.labels import read_column, read_labels
 from bowlab.runtime.archive import Saveable
-from bowlab.runtime.checks import check_choice, check_range
+from bowlab.runtime.checks import check_choice, check_count, check_range
 from bowlab.runtime.parallel import blas_for, blocks
 
 _RBF_WIDTHS = (0.5, 1.0, 2.0, 4.0)  # In units of the mean training distance.
@@ -58,7 +58,8 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
     def check(self, y: ArrayLike) -> None:
         """Raise now whatever error these settings and labels would raise in `fit`."""
         check_choice("kernel", self.kernel, KERNELS)
-        for C in np.atleast_1d(self.C).tolist() or [self.C]:
+        check_count("The number of values of C", np.size(self.C))
+        for C in np.atleast_1d(self.C).tolist():
             check_range("C", C, 1e-12)
         if np.ndim(y) == 1 and len(np.unique(y)) < 2:
             raise ValueError("A classifier needs at least two classes. Add images of another.")
@@ -128,7 +129,7 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
 
     def output(self, histograms: Histograms) -> np.ndarray:
         """What `mean_score` judges: predicted classes, or scores where images have several."""
-        return (self.decision_function if self.multilabel_ else self.predict)(histograms)
+        return self.decision_function(histograms) if self.multilabel_ else self.predict(histograms)
 
     def score(self, histograms: Histograms, y: ArrayLike) -> float:
         """Mean class accuracy; or, after training on a table, mean average precision."""
@@ -140,5 +141,6 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
 
     def _widths(self, pairwise: np.ndarray) -> list[float]:
         """The σ to choose from. Only χ² and RBF use it."""
-        mean = pairwise.sum() / max(pairwise.size - len(pairwise), 1) or 1.0
+        n_pairs = max(pairwise.size - len(pairwise), 1)
+        mean = pairwise.sum() / n_pairs or 1.0  # If all rows are equal, any width will do.
         return [width * mean for width in _RBF_WIDTHS] if self.kernel == "rbf" else [mean]

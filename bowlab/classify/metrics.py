@@ -109,16 +109,20 @@ def class_scores(truth: ArrayLike, output: np.ndarray, counts: np.ndarray) -> np
         members = truth[:, None] == np.unique(truth)
         right = members & (truth == output)[:, None]
         return (counts @ right.astype(float)) / (counts @ members.astype(float))
-    absent = np.full(len(counts), np.nan)
-    columns = zip(truth.T, output.T, strict=True)
-    return np.column_stack(
-        [_weighted_ap(t, s, counts) if (t > 0).any() else absent for t, s in columns]
-    )
+    aps = np.full((len(counts), truth.shape[1]), np.nan)
+    for label in np.flatnonzero((truth > 0).any(axis=0)):
+        aps[:, label] = _weighted_ap(truth[:, label], output[:, label], counts)
+    return aps
 
 
 def mean_score(truth: ArrayLike, output: np.ndarray) -> float:
     """Mean class accuracy, or mean average precision over the classes that occur."""
     return float(np.nanmean(class_scores(truth, output, np.ones((1, len(output)), int))))
+
+
+def score_name(truth: ArrayLike) -> str:
+    """What `mean_score` measures, for labels of this kind."""
+    return "mean average precision" if np.ndim(truth) == 2 else "mean class accuracy"
 
 
 def check_trained_on(trained: np.ndarray, tested: np.ndarray) -> None:
@@ -133,14 +137,16 @@ def check_trained_on(trained: np.ndarray, tested: np.ndarray) -> None:
 
 
 def _check_comparable(truth: ArrayLike, predicted: ArrayLike) -> None:
-    a, b = np.ravel(truth)[:1].tolist(), np.ravel(predicted)[:1].tolist()
-    if len({isinstance(label, str) for label in a + b}) > 1:
-        raise ValueError(f"Classes such as {a[0]!r} and {b[0]!r} never match. Use text or numbers.")
+    # Only the first of each is looked at.
+    for a, b in zip(np.ravel(truth)[:1].tolist(), np.ravel(predicted)[:1].tolist(), strict=False):
+        if isinstance(a, str) != isinstance(b, str):
+            raise ValueError(f"Classes such as {a!r} and {b!r} never match. Use text or numbers.")
 
 
 def _weighted_ap(truth: ArrayLike, scores: ArrayLike, counts: np.ndarray) -> np.ndarray:
     hits, ranks = _hits_by_rank(truth, scores, counts)
-    precision, total = hits / np.maximum(ranks, 1), hits[:, -1:]
+    precision = hits / np.maximum(ranks, 1)
+    total = hits[:, -1:]
     # Recalls are compared in whole numbers, since in floating point 3/10 < 3 × 0.1.
     best = [(precision * (10 * hits >= tenths * total)).max(axis=1) for tenths in range(11)]
     return np.where(total[:, 0] > 0, np.mean(best, axis=0), np.nan)
@@ -153,7 +159,7 @@ def _hits_by_rank(
     marks, values = np.asarray(truth), np.asarray(scores, float)
     if marks.ndim != 1 or marks.shape != values.shape or np.isnan(values).any():
         raise ValueError("truth and scores must be lists of equal length, with no NaN.")
-    if marks.dtype == bool or not ((marks == 1) | (marks == -1) | (marks == 0)).all():
+    if marks.dtype == bool or not np.isin(marks, (1, -1, 0)).all():
         raise ValueError("truth must hold 1 (present), -1 (absent) or 0 (difficult).")
     if not (marks == 1).any():
         raise ValueError("Precision and recall need at least one image marked 1.")
@@ -164,4 +170,5 @@ def _hits_by_rank(
         ends = np.searchsorted(-values[rows], levels, side="right") - 1
         return np.cumsum(counts.take(rows, axis=1), axis=1)[:, ends]
 
-    return down_to_each_level(np.flatnonzero(marks == 1)), down_to_each_level(np.flatnonzero(marks))
+    positives, judged = np.flatnonzero(marks == 1), np.flatnonzero(marks != 0)
+    return down_to_each_level(positives), down_to_each_level(judged)

@@ -63,11 +63,13 @@ class KernelRidge(KernelMachine):
     def agreement(self, histograms: Histograms, y: np.ndarray, groups: np.ndarray) -> float:
         """The `agreement_` that fitting would find, on up to a thousand rows, with no training."""
         rows = np.random.default_rng(0).permutation(len(y))[:_MOST_COMPARED_ON]
-        return self._tuned(histograms[rows], y.take(rows), groups[rows])[0].agreement_
+        tuned, _, _ = self._tuned(histograms[rows], y.take(rows), groups[rows])
+        return tuned.agreement_
 
     def contest(self, own: int, rivals: np.ndarray) -> np.ndarray:
         mix = np.zeros(len(self.classes_))
-        mix[own], mix[rivals] = 1, -1 / len(rivals)
+        mix[own] = 1
+        mix[rivals] = -1 / len(rivals)
         return mix * (1 - 1 / len(mix))  # Each score is already a lead over all the others.
 
     def _class_scores(self, values: np.ndarray) -> np.ndarray:
@@ -84,13 +86,16 @@ class KernelRidge(KernelMachine):
         rows = np.sort(np.random.default_rng(0).permutation(len(y))[:_MOST_TUNED_ON])
         targets = self._indicators(y)[rows]
         counted = y[rows] != 0 if self.multilabel_ else True
-        Cs, least = np.atleast_1d(self.C), np.inf
+        Cs = np.atleast_1d(self.C)
+        least = np.inf
         for sigma in self._widths(pairwise):
             K = gram(self.kernel, pairwise[np.ix_(rows, rows)], sigma)
             held_out = held_out_errors(K, targets, groups[rows], _unit(K) / Cs)
             for C, errors in zip(Cs, held_out, strict=True):
-                if (error := float(np.mean((errors * counted) ** 2))) < least:
-                    least, outputs = error, targets - errors
+                error = np.mean((errors * counted) ** 2)
+                if error < least:
+                    least = error
+                    outputs = targets - errors
                     self.sigma_, self.C_ = np.array([sigma]), np.array([C], float)
         # Unlike the error, a correlation does not count it against a kernel that its scores shrink.
         leads = outputs - outputs.mean(axis=0 if self.multilabel_ else 1, keepdims=True)

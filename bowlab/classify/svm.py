@@ -76,16 +76,19 @@ class KernelSVM(KernelMachine):
 
     def _tune(self, pairwise: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
         choose = functools.partial(self._choose, pairwise=pairwise, groups=groups)
-        self.sigma_, self.C_ = np.array(list(map_jobs(choose, self._problems(y), "Tuning"))).T
+        choices = list(map_jobs(choose, self._problems(y), "Tuning"))
+        self.sigma_, self.C_ = np.transpose(choices)
 
     def _choose(
         self, problem: Problem, pairwise: np.ndarray, groups: np.ndarray
     ) -> tuple[float, float]:
         """The best σ and C."""
         rows, target = problem
-        widths, Cs = self._widths(pairwise), sorted(np.atleast_1d(self.C).tolist())
+        widths = self._widths(pairwise)
+        Cs = sorted(np.atleast_1d(self.C).tolist())
         fold = _folds(target, groups[rows], self.folds, self.random_state)
-        if len(Cs) * len(widths) == 1 or len(np.unique(target[fold >= 0])) < 2:
+        can_validate = len(np.unique(target[fold >= 0])) > 1
+        if len(Cs) * len(widths) == 1 or not can_validate:
             return widths[len(widths) // 2], Cs[len(Cs) // 2]
         masks = [fold == number for number in np.unique(fold[fold >= 0])]
         truth = np.concatenate([target[mask] for mask in masks])
@@ -106,7 +109,8 @@ class KernelSVM(KernelMachine):
         """The outputs for the held-out rows, with a row for each C."""
         train = np.flatnonzero(~held_out)
         seen, unseen = _among(K, train), K[np.ix_(held_out, train)]
-        outputs, is_bounded = [], True
+        outputs = []
+        is_bounded = True
         for C in Cs:
             if is_bounded:  # Otherwise a larger C changes nothing.
                 weights, intercepts = _libsvm(seen, target[train], C)
@@ -120,7 +124,7 @@ class KernelSVM(KernelMachine):
         jobs = list(zip(self._problems(y), self.sigma_, self.C_, strict=True))
         weights, intercepts = zip(*map_jobs(solve, jobs, "Training"), strict=True)
         all_weights = sparse.vstack(weights, format="csr")
-        used = np.union1d(all_weights.indices, [0])
+        used = np.union1d(all_weights.indices, [0])  # Constant machines still need a row.
         self.support_, self.weights_ = rows[used], all_weights[:, used]
         self.intercepts_ = np.concatenate(intercepts)
 
@@ -139,11 +143,15 @@ def _folds(target: np.ndarray, groups: np.ndarray, n_folds: int, seed: int | Non
     order = np.lexsort((np.random.default_rng(seed).random(len(target)), target))
     fold = np.empty(len(target), int)
     fold[order] = pd.factorize(groups[order])[0] % n_folds
-    table = pd.DataFrame({"fold": fold, "group": groups}).groupby(target)
+
+    def holds_a_whole_class(part: np.ndarray) -> np.ndarray:
+        is_confined = pd.Series(part).groupby(target).transform("nunique") == 1
+        return np.isin(part, part[is_confined])
+
     # A class's only group is never held out, which leaves the rest of its fold in use.
-    fold[np.isin(groups, groups[table["group"].transform("nunique") == 1])] = -1
-    confined = pd.Series(fold).groupby(target).transform("nunique") == 1
-    return np.where(np.isin(fold, fold[confined]), -1, fold)
+    fold[holds_a_whole_class(groups)] = -1
+    fold[holds_a_whole_class(fold)] = -1
+    return fold
 
 
 def _among(pairwise: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -176,7 +184,7 @@ def _machine_of(a: ArrayLike, b: ArrayLike, n_classes: int) -> np.ndarray:
 
 def _tally(values: np.ndarray) -> np.ndarray:
     """Each class's wins, plus a fraction from its margins that breaks ties."""
-    k = int(np.ceil(np.sqrt(2 * values.shape[1])))
+    k = int(np.ceil(np.sqrt(2 * values.shape[1])))  # k classes have k (k − 1) / 2 machines.
     first, second = (sparse.eye_array(k, format="csr")[side] for side in np.triu_indices(k, 1))
     wins = (values > 0) @ second + (values <= 0) @ first
     margins = values @ (second - first)

@@ -57,7 +57,9 @@ def copy_notebooks(folder: Path) -> Path:
     with suppress(FileNotFoundError, ValueError):
         editions |= json.loads((folder / _RECORD).read_bytes())
     for name, content in _handouts().items():
-        target, latest, known = folder / name, _digest(content), editions.setdefault(name, [])
+        target = folder / name
+        latest = _digest(content)
+        known = editions.get(name, [])
         present = _digest(target.read_bytes()) if target.exists() else None
         if present is None:
             _write(target, content)
@@ -65,7 +67,8 @@ def copy_notebooks(folder: Path) -> Path:
             _write(target, content)
             print(f"Renewed {name}.")
         elif latest not in [present, *known]:
-            _write(beside := _free_name(target), content)
+            beside = _free_name(target)
+            _write(beside, content)
             print(f"Kept your edited {name}. The new edition is beside it, as {beside.name}.")
         editions[name] = sorted({*known, latest})
     _write(folder / _RECORD, json.dumps(editions).encode())

@@ -21,10 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    out = options.out.expanduser()
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"A page's name ends in .html, unlike {out.name}.")
-    images = bowlab.load_folder(options.folder.expanduser())
+    from bowlab.plots.page import page_path
+
+    out = page_path(options.out)  # A wrong name is refused before the long work.
+    images = bowlab.load_folder(options.folder)
     if len(images.classes) < 2:
         features = bowlab.HessianLaplace().extract(images)
         bowlab.save_atlas(bowlab.CPMWords(_FLAT_THRESHOLD).fit(features), out)

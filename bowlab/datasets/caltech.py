@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import pandas as pd
-
 from bowlab.datasets.download import Archive, fetch_archive, require_data
 from bowlab.datasets.folder import load_folder
 from bowlab.datasets.image_set import ImageSet
+from bowlab.datasets.splitting import turns
 
 CALTECH101 = Archive(
     url="https://data.caltech.edu/records/mzrjq-6wc02/files/caltech-101.zip",
@@ -79,10 +78,10 @@ def load_caltech_problems() -> dict[str, ImageSet]:
     problems = {}
     for name, classes in _PROBLEMS.items():
         images = load_caltech101(classes.split())
-        place = pd.Series(images.labels).groupby(images.labels).cumcount().to_numpy()
-        problems[name] = images if name == "paper" else images[place < _IMAGES_PER_CLASS]
-        problems[name].name = f"Caltech-101, problem {name}"
-    problems["paper"].name = "Caltech-101"
+        if name != "paper":
+            images = images[turns(images.labels) < _IMAGES_PER_CLASS]
+            images.name += f", problem {name}"
+        problems[name] = images
     return problems
 
 

@@ -1,11 +1,12 @@
 """Finding data sets on disk, and fetching their archives."""
 
+import itertools
 import shutil
 import tarfile
 import tempfile
 import time
 import zipfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import pooch
@@ -47,13 +48,14 @@ def fetch_archive(archive: Archive) -> Path:
     """Download, check and unpack an archive, unless its data is already on disk."""
     if found := find_data(archive.last):
         return found
-    root, file_name = data_folders()[0], archive.url.rsplit("/", 1)[1]
+    root = data_folders()[0]
+    file_name = PurePosixPath(archive.url).name
     try:
         root.mkdir(parents=True, exist_ok=True)
         file = _download(archive, root / file_name)
         with tempfile.TemporaryDirectory(dir=root, prefix=".unpacking") as scratch:
             unpacked = _unpack(file, archive.inner_tar, Path(scratch))
-            (unpacked / archive.last).rename(held_back := Path(scratch) / "last")
+            held_back = (unpacked / archive.last).rename(Path(scratch, "last"))
             _move_into(unpacked, root)
             held_back.rename(root / archive.last)
     except (OSError, ValueError, KeyError, tarfile.TarError, zipfile.BadZipFile) as error:
@@ -65,8 +67,8 @@ def fetch_archive(archive: Archive) -> Path:
 
 
 def _download(archive: Archive, file: Path) -> Path:
-    tries = [(url, pause) for url in (archive.url, archive.mirror) if url for pause in _PAUSES]
-    for url, pause in tries:
+    addresses = [url for url in (archive.url, archive.mirror) if url]
+    for url, pause in itertools.product(addresses, _PAUSES):
         time.sleep(pause)
         try:
             with progress_bar(file.name, 1, unit="B", unit_scale=True) as bar:

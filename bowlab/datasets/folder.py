@@ -12,7 +12,7 @@ from PIL import Image
 from bowlab.datasets.decoding import FORMATS, UNSUPPORTED, is_picture
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.pixels import read_picture
-from bowlab.runtime.files import PathLike, not_found
+from bowlab.runtime.files import PathLike, full_path, not_found
 from bowlab.runtime.parallel import map_jobs
 
 _SYSTEM_NAMES = {"__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir"}
@@ -53,7 +53,7 @@ def load_folder(
     >>> load_folder(folder, classes=["bus", "owl"]).labels.tolist()
     ['bus', 'bus', 'owl', 'owl']
     """
-    root = Path(path).expanduser().absolute()
+    root = full_path(path)
     if not root.is_dir():
         raise not_found("folder", root)
     skipped: dict[Path, str] = {}
@@ -72,13 +72,13 @@ def load_folder(
             f"Skipped {len(unreadable):,} unreadable images. The result's `skipped` says why.",
             stacklevel=2,
         )
-    for top in tops:
-        if top.is_dir() and top not in skipped and _composed(top.name) not in (labels or ()):
-            cause = _why_empty(top, skipped)
-            if classes is not None:
-                raise ValueError(f"There are no readable images in {top}: {cause}")
-            skipped[top] = f"folder with no images: {cause}"
-            warnings.warn(f"{top.name} is left out, as a {skipped[top]}", stacklevel=2)
+    folders = [top for top in tops if top.is_dir() and top not in skipped]
+    for empty in [folder for folder in folders if _composed(folder.name) not in (labels or ())]:
+        cause = _why_empty(empty, skipped)
+        if classes is not None:
+            raise ValueError(f"There are no readable images in {empty}: {cause}")
+        skipped[empty] = f"folder with no images: {cause}"
+        warnings.warn(f"{empty.name} is left out, as a {skipped[empty]}", stacklevel=2)
     reasons = {file.relative_to(root).as_posix(): reason for file, reason in skipped.items()}
     return ImageSet(files, labels, name=root.name, skipped=reasons)
 
@@ -117,7 +117,8 @@ def _why_empty(folder: Path, skipped: dict[Path, str]) -> str:
 
 
 def _class_folders(root: Path, classes: Iterable[str]) -> list[Path]:
-    wanted = {_composed(str(name)) for name in ([classes] if isinstance(classes, str) else classes)}
+    names = [classes] if isinstance(classes, str) else classes
+    wanted = {_composed(str(name)) for name in names}
     folders = {_composed(entry.name): entry for entry in _entries(root) if entry.is_dir()}
     if missing := sorted(wanted - set(folders)):
         raise ValueError(f"{root} has no folder for {missing}. It has {list(folders)}.")

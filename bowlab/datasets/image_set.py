@@ -4,7 +4,6 @@ import copy
 import functools
 import os
 from collections.abc import Iterable
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from PIL import Image
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from bowlab.datasets.digests import present_digest
 from bowlab.datasets.labels import in_image_order, read_column, read_labels
-from bowlab.datasets.pixels import Picture, Source, as_source, content_digest, read_picture
+from bowlab.datasets.pixels import Picture, Source, as_source, read_picture
+from bowlab.datasets.splitting import deal, number_units
 from bowlab.runtime.archive import Saveable
 from bowlab.runtime.files import PathLike
 
@@ -128,7 +127,8 @@ class ImageSet(Saveable):
     def main_class(self) -> np.ndarray:
         """Each image's place in `classes`: that of its rarest, if several, and -1 if none."""
         rarity = self.membership / np.maximum(self.membership.sum(axis=0), 1)
-        return np.column_stack([np.zeros(len(self)), rarity]).argmax(axis=1) - 1
+        no_class = np.zeros(len(self))  # It wins only where every other column is 0 too.
+        return np.column_stack([no_class, rarity]).argmax(axis=1) - 1
 
     def require_labels(self, purpose: str, *, single: bool = False) -> None:
         """Raise an error that says what `purpose` needs, if the labels do not supply it."""
@@ -178,18 +178,19 @@ class ImageSet(Saveable):
             return None
         if (digest := present_digest(path)) is None:
             return "missing"
-        return "changed" if self.known and self.known[index] not in (None, digest) else None
+        pinned = self.known[index] if self.known else None
+        return None if pinned in (None, digest) else "changed"
+
+    def among(self, others: "ImageSet") -> np.ndarray:
+        """Which of these images have the content of one of some others."""
+        known = set(others.known or others.digests()) - {None}
+        return np.array([digest in known for digest in self.known or self.digests()], bool)
 
     def units(self) -> np.ndarray:
         """A number for each image, shared by those of one group and by identical files."""
         digests = self.known or self.digests()
-        content = [digest or str(path) for digest, path in zip(digests, self.paths, strict=True)]
-        _, copy_of = np.unique(content, return_inverse=True)
-        if self.groups is None:
-            return copy_of
-        _, group = np.unique(self.groups, return_inverse=True)
-        holds = sparse.csr_array((np.ones(len(self)), (group, copy_of)))
-        return connected_components(holds @ holds.T)[1][group]
+        contents = [digest or str(path) for digest, path in zip(digests, self.paths, strict=True)]
+        return number_units(contents, self.groups)
 
     def split(self, fraction: float = 0.5, *, seed: int = 0) -> tuple["ImageSet", "ImageSet"]:
         """Split at random into two sets. A group, or a file and its copies, stays on one side.
@@ -205,47 +206,12 @@ class ImageSet(Saveable):
 
     def split_mask(self, fraction: float = 0.5, *, seed: int = 0) -> np.ndarray:
         """Which images `split` puts in its first part."""
-        is_count = isinstance(fraction, Integral) and int(fraction) > 0
-        if not is_count and not 0 < fraction < 1:
-            raise ValueError(f"Give a share between 0 and 1 or a number of images, not {fraction}.")
-        unit = self.units()
-        unit_sizes = np.bincount(unit)
-        table = pd.DataFrame({"unit": unit, "label": self.main_class})
-        table["common"] = table.groupby("label").transform("size")
-        # A unit that holds several classes is dealt with the rarest of them.
-        leaders = table.sort_values("common", kind="stable").drop_duplicates("unit").sort_index()
-        rng = np.random.default_rng(seed)
-        first = np.zeros(len(unit_sizes), bool)
-        owed = 0.0  # Rounding is carried from class to class, so that the total is right too.
-        for _, own in leaders.groupby("label")["unit"]:
-            shuffled = rng.permutation(own)
-            totals = np.cumsum(unit_sizes[shuffled])
-            wanted = fraction if is_count else fraction * totals[-1] + owed
-            nearest = np.abs(totals - wanted - 1e-9).argmin() + 1
-            count = min(nearest, max(len(shuffled) - 1, 1))  # One is spared, if there are two.
-            first[shuffled[:count]] = True
-            owed = np.clip(wanted - totals[count - 1], -0.5, 0.5)
-        return first[unit]
+        return deal(self.units(), self.main_class, fraction, seed)
 
     def part_table(self) -> pd.DataFrame:
         """The known parts, a row each: image, part, x, y and radius."""
         rows = [(image, *part) for image, parts in enumerate(self.parts or []) for part in parts]
         return pd.DataFrame(rows, columns=["image", "part", "x", "y", "radius"])
-
-
-def present_digest(source: Source) -> str | None:
-    """The digest of an image, or None if its file is missing. An untouched file is read once."""
-    if isinstance(source, np.ndarray):
-        return content_digest(source)
-    if not source.is_file():
-        return None
-    status = source.stat()
-    return _file_digest(source, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-@functools.lru_cache(maxsize=2**16)
-def _file_digest(path: Path, *stamp: int) -> str:
-    return content_digest(path)
 
 
 def _sources(images: Any) -> list[Source]:

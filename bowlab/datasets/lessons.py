@@ -12,9 +12,10 @@ from bowlab.datasets.toy import make_toy_objects, make_toy_scenes
 from bowlab.datasets.voc import VOC_TRAINVAL, load_voc_protocol
 from bowlab.runtime.checks import check_count
 
-_HINT = "For photographs, call bowlab.{} once ({}), then run this notebook again."
-_CALTECH_HINT = _HINT.format("fetch_caltech101()", "137 MB")
-_VOC_HINT = _HINT.format("fetch_voc2007()", "911 MB")
+_FETCHING = {
+    CALTECH101: "fetch_caltech101() once (137 MB)",
+    VOC_TRAINVAL: "fetch_voc2007() once (911 MB)",
+}
 _N_PROBLEMS = 9
 
 
@@ -31,11 +32,8 @@ def lesson_objects() -> ImageSet:
     >>> images = lesson_objects()  # doctest: +ELLIPSIS
     Using ...
     """
-    real = _on_disk(CALTECH101)
-    images = load_caltech101() if real else make_toy_objects()
-    print(f"Using {images.name}: {len(images):,} images of {len(images.classes)} classes.")
-    if not real:
-        print(_CALTECH_HINT)
+    images = load_caltech101() if _on_disk(CALTECH101) else make_toy_objects()
+    _announce(f"{images.name}: {len(images):,} images of {len(images.classes)} classes", CALTECH101)
     return images
 
 
@@ -57,8 +55,7 @@ def lesson_problems(count: int = _N_PROBLEMS) -> dict[str, ImageSet]:
     >>> problems = lesson_problems(2)  # doctest: +ELLIPSIS
     Using 2 problems of ...
     """
-    if check_count("count", count) > _N_PROBLEMS:
-        raise ValueError(f"There are {_N_PROBLEMS} problems, not {count}.")
+    check_count("count", count, most=_N_PROBLEMS)
     real = _on_disk(CALTECH101)
     if real:
         problems = dict(list(load_caltech_problems().items())[:count])
@@ -67,9 +64,8 @@ def lesson_problems(count: int = _N_PROBLEMS) -> dict[str, ImageSet]:
         problems = {"draw 0": make_toy_objects(), **smaller}
     source = "Caltech-101" if real else "toy objects"
     n_images = sum(len(images) for images in problems.values())
-    print(f"Using {count} problems of {source} ({', '.join(problems)}): {n_images:,} images.")
-    if not real:
-        print(_CALTECH_HINT)
+    names = ", ".join(problems)
+    _announce(f"{count} problems of {source} ({names}): {n_images:,} images", CALTECH101)
     return problems
 
 
@@ -92,13 +88,16 @@ def lesson_scenes(limit: int | None = None) -> tuple[ImageSet, ImageSet]:
     >>> train, test = lesson_scenes(50)  # doctest: +ELLIPSIS
     Using ...
     """
-    real = _on_disk(VOC_TRAINVAL)
-    halves = load_voc_protocol() if real else make_toy_scenes(160).split()
+    halves = load_voc_protocol() if _on_disk(VOC_TRAINVAL) else make_toy_scenes(160).split()
     train, test = (_subset(images, limit) for images in halves)
-    print(f"Using {train.name} ({len(train):,} images) → {test.name} ({len(test):,}).")
-    if not real:
-        print(_VOC_HINT)
+    _announce(f"{train.name} ({len(train):,} images) → {test.name} ({len(test):,})", VOC_TRAINVAL)
     return train, test
+
+
+def _announce(data: str, real: Archive) -> None:
+    print(f"Using {data}.")
+    if not _on_disk(real):
+        print(f"For photographs, call bowlab.{_FETCHING[real]}, then run this notebook again.")
 
 
 def _on_disk(archive: Archive) -> bool:

@@ -1,17 +1,16 @@
 """From a file or an array to the picture that a person would see."""
 
-import hashlib
 import math
 import struct
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from bowlab.datasets.decoding import RAW, UNSUPPORTED, Stored, decode, orientation
 from bowlab.datasets.tones import as_bytes, without_alpha
-from bowlab.runtime.files import PathLike, not_found
+from bowlab.runtime.files import PathLike, full_path, open_file
 
 Source = Path | np.ndarray
 
@@ -62,7 +61,7 @@ def as_source(value: PathLike | np.ndarray | Image.Image) -> Source:
     if isinstance(value, Image.Image):
         value.load()  # Pillow turns a TIFF as it loads, and drops the tag.
         return _samples(_upright(value, orientation(value)))
-    return value if isinstance(value, np.ndarray) else Path(value).expanduser().absolute()
+    return value if isinstance(value, np.ndarray) else full_path(value)
 
 
 def read_picture(source: Source) -> Picture:
@@ -71,37 +70,24 @@ def read_picture(source: Source) -> Picture:
         _check_array(source)
         return _as_picture(source)
     suffix = source.suffix.lower()
-    with _open(source) as file:
+    with open_file(source) as file:
         try:
             if suffix in RAW:  # Most are TIFFs, in which only a thumbnail would be found.
                 raise Image.UnidentifiedImageError
             return _as_picture(*decode(file))
         except Image.UnidentifiedImageError as error:
-            cause = "is in" if suffix in UNSUPPORTED else "is damaged, or in"
-            cause += " a format that cannot be read. Save it as JPEG or PNG"
-            cause = cause if source.stat().st_size else "is empty. Copy it again"
-            raise ValueError(f"{source} {cause}, or remove it.") from error
+            if not source.stat().st_size:
+                raise ValueError(f"{source} is empty. Copy it again, or remove it.") from error
+            doubt = "" if suffix in UNSUPPORTED else "damaged, or "
+            raise ValueError(
+                f"{source} is {doubt}in a format that cannot be read. "
+                "Save it as JPEG or PNG, or remove it."
+            ) from error
         except Image.DecompressionBombError as error:
             limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
             raise ValueError(f"{source} has over {limit:,} pixels. Use a smaller copy.") from error
         except _DAMAGE as error:
             raise ValueError(f"{source} cannot be read: {error}") from error
-
-
-def content_digest(source: Source) -> str:
-    """A digest that changes with the image, and not with its name or place."""
-    if isinstance(source, np.ndarray):
-        layout = f"{source.shape}{source.dtype}".encode()
-        return hashlib.sha1(layout + source.tobytes()).hexdigest()
-    with _open(source) as file:
-        return hashlib.sha1(file.read()).hexdigest()
-
-
-def _open(path: Path) -> BinaryIO:
-    try:
-        return path.open("rb")
-    except FileNotFoundError:
-        raise not_found("file", path) from None
 
 
 def _check_array(array: np.ndarray) -> None:

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from bowlab.runtime.parallel import blocks
+
 _SAMPLE_SIDE = 640  # The range of a larger image is read from every few pixels.
 _HUGE = 1e30  # Beyond this a value marks missing data, as NaN does.
 _LEAST_SPAN = 63  # Stretching fewer whole numbers than this would turn rounding into contrast.
@@ -26,10 +28,9 @@ def as_bytes(values: np.ndarray) -> np.ndarray:
         return values
     low, high = _range_to_show(values)
     pixels = np.empty(values.shape, np.uint8)
-    for start in range(0, len(values), 64):  # A large image is never copied whole as floats.
-        rows = values[start : start + 64].astype(float)
-        shares = (np.clip(rows, low, high) - low) / (high - low)
-        pixels[start : start + 64] = np.rint(255 * np.nan_to_num(shares))
+    for rows in blocks(len(values), 64):  # A large image is never copied whole as floats.
+        shares = (np.clip(values[rows].astype(float), low, high) - low) / (high - low)
+        pixels[rows] = np.rint(255 * np.nan_to_num(shares))
     return pixels
 
 
@@ -53,7 +54,8 @@ def _range_to_show(values: np.ndarray) -> tuple[float, float]:
     within_type = -0.002 * white <= low and high <= 1.002 * white
     if low == high or (within_type and high - low >= white / 2):
         return 0, white
-    return low, high if values.dtype.kind == "f" else max(high, low + _LEAST_SPAN)
+    least_span = 0 if values.dtype.kind == "f" else _LEAST_SPAN
+    return low, max(high, low + least_span)
 
 
 def without_alpha(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:

@@ -12,11 +12,12 @@ from PIL import Image, PngImagePlugin
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.pen import Part, Pen
 from bowlab.datasets.toy_drawings import OBJECTS, STRAY_PARTS, bush
-from bowlab.runtime.cache import fingerprint, scratch_folder
+from bowlab.runtime.cache import fingerprint
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import atomic_write
 from bowlab.runtime.loaded import code_fingerprint
 from bowlab.runtime.parallel import map_jobs
+from bowlab.runtime.scratch import scratch_folder
 
 _FINE = 2  # Drawn at twice the size and then shrunk, for smooth edges.
 # Where objects may stand, as (x, y, radius) in pixels, and the image's (height, width).
@@ -97,9 +98,8 @@ def _draw_set(
         with Image.open(paths[number]) as image:
             return [tuple(part) for part in json.loads(image.info["parts"])]
 
-    return ImageSet(
-        paths, labels, name=name, parts=list(map_jobs(parts_of, range(len(paths)), "Drawing"))
-    )
+    parts = list(map_jobs(parts_of, range(len(paths)), "Drawing"))
+    return ImageSet(paths, labels, name=name, parts=parts)
 
 
 def _draw(
@@ -109,7 +109,8 @@ def _draw(
     drawn: list[tuple[Part, np.ndarray]] = []
 
     def place(draw: Callable[[Pen], None], x: float, y: float, radius: float) -> None:
-        draw(pen := Pen(canvas, _pose(x, y, radius, rng), rng))
+        pen = Pen(canvas, _pose(x, y, radius, rng), rng)
+        draw(pen)
         drawn.extend((part, _centre_pixels(canvas, part)) for part in pen.parts)
 
     for _ in range(rng.integers(1, 6)):
@@ -140,9 +141,11 @@ def _centre_pixels(canvas: np.ndarray, part: Part) -> np.ndarray:
 
 
 def _pose(x: float, y: float, radius: float, rng: np.random.Generator) -> np.ndarray:
-    turn, shift = rng.normal(0, 0.35), rng.uniform(-0.15, 0.15, 2) * radius
+    turn = rng.normal(0, 0.35)
+    shift = rng.uniform(-0.15, 0.15, 2) * radius
     rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
-    stretch = radius * rng.uniform(0.7, 1.15) * rng.uniform(0.9, 1.1, 2) * (rng.choice([-1, 1]), 1)
+    stretch = radius * rng.uniform(0.7, 1.15) * rng.uniform(0.9, 1.1, 2)
+    stretch[0] *= rng.choice([-1, 1])  # Half are mirrored.
     return _FINE * np.column_stack([rotation * stretch, shift + np.array([x, y])])
 
 

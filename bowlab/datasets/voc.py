@@ -104,6 +104,7 @@ def _read_list(file: Path) -> pd.DataFrame:
         rows = pd.read_csv(file, sep=r"\s+", names=["name", "mark"], dtype=str, index_col=False)
     except ValueError as error:
         raise ValueError(f"{file} is not a VOC list in UTF-8: {error}") from error
-    if rows["name"].duplicated().any():
-        raise ValueError(f"{file} lists {rows['name'][rows['name'].duplicated()].iloc[0]} twice.")
-    return rows.set_index("name")
+    rows = rows.set_index("name")
+    if rows.index.has_duplicates:
+        raise ValueError(f"{file} lists {rows.index[rows.index.duplicated()][0]} twice.")
+    return rows

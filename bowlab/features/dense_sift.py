@@ -132,7 +132,8 @@ def _patch_sums(
         first_row, first_column = top // spacing, left // spacing
         for i in range(4):
             for j in range(4):
-                column, start = np.uint32(first_column + j * stride), 8 * (first_row + i * stride)
+                column = np.uint32(first_column + j * stride)
+                start = 8 * (first_row + i * stride)
                 for direction in range(8):
                     vote = cells[column, np.uint32(start + direction)]
                     sums[patch, 32 * i + 8 * j + direction] = window[i] * window[j] * vote

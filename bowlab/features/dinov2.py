@@ -85,9 +85,8 @@ class DINOv2(Extractor):
             by_grid[round(side * stretch), round(side / stretch)].append(i)
         results = {}
         for (columns, rows), members in by_grid.items():
-            shape, how = (columns * patch, rows * patch), Image.Resampling.BICUBIC
-            resized = np.array([Image.fromarray(batch[i]).resize(shape, how) for i in members])
-            tokens = _run(network, (resized / np.float32(255) - _MEAN) / _DEVIATION, self.layer)
+            inputs = [_network_input(batch[i], columns * patch, rows * patch) for i in members]
+            tokens = _run(network, np.array(inputs), self.layer)
             # The class token, and any registers, come before the patches.
             for i, own in zip(members, tokens[:, -columns * rows :], strict=True):
                 frames = _grid_frames(batch[i].shape, rows, columns)
@@ -103,9 +102,14 @@ class DINOv2(Extractor):
             return _REVISIONS[str(self.model)]
         return _commit(str(self.model), self.revision)
 
-    def _method_fingerprint(self) -> str | None:
-        method = super()._method_fingerprint()
-        return method and fingerprint(method, self._weights_version())
+    def method_key(self) -> str | None:
+        method = super().method_key()
+        return None if method is None else fingerprint(method, self._weights_version())
+
+
+def _network_input(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    resized = Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC)
+    return (np.asarray(resized) / np.float32(255) - _MEAN) / _DEVIATION
 
 
 def _grid_frames(shape: tuple[int, ...], rows: int, columns: int) -> np.ndarray:
@@ -113,7 +117,7 @@ def _grid_frames(shape: tuple[int, ...], rows: int, columns: int) -> np.ndarray:
     y, x = np.mgrid[:rows, :columns].reshape(2, -1) + 0.5
     # A token sees far beyond its own square, so its patch is shown three squares wide.
     radius = np.full(len(x), 1.5 * max(height, width))
-    return np.column_stack([x * width - 0.5, y * height - 0.5, radius, 0 * x])
+    return np.column_stack([x * width - 0.5, y * height - 0.5, radius, np.zeros(len(x))])
 
 
 def _require(module: str) -> Any:

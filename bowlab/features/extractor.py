@@ -2,12 +2,13 @@
 
 import functools
 import io
+import itertools
 import math
 import mmap
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import IO, ClassVar, NamedTuple
 
 import cv2
@@ -15,32 +16,30 @@ import numpy as np
 import PIL.Image
 from sklearn.base import BaseEstimator, clone
 
+from bowlab.datasets.digests import content_digest
 from bowlab.datasets.image_set import ImageSet
-from bowlab.datasets.pixels import Picture, Source, content_digest, read_picture
+from bowlab.datasets.pixels import Picture, Source, read_picture
 from bowlab.features.features import Features
 from bowlab.features.packed import PackedDescriptors
-from bowlab.runtime.archive import Saveable
-from bowlab.runtime.cache import Arrays, fingerprint, read_cached, scratch_file, write_cached
+from bowlab.runtime.archive import Saveable, is_bowlabs
+from bowlab.runtime.cache import Arrays, fingerprint, read_cached, write_cached
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import PathLike
 from bowlab.runtime.loaded import code_fingerprint
 from bowlab.runtime.parallel import SharedSetting, blocks, map_jobs
+from bowlab.runtime.scratch import scratch_file
+from bowlab.runtime.sharing import settings
 
-_SHARED_CODE = (
-    *("datasets/decoding.py", "datasets/pixels.py", "datasets/tones.py"),
-    *("features/exposure.py", "features/extractor.py", "features/packed.py"),
-    *("features/scale_space.py", "features/sift.py", "features/votes.py"),
-)
 _SLOW_TO_DECODE = 4e6  # Pixels.
 
 
-class _Batch(NamedTuple):
-    """Some images' results. `columns` holds a row for each patch, and the rest for each image."""
+class _Described(NamedTuple):
+    """One image's patches, in the pixels of its full size."""
 
-    digests: list[str]
-    sizes: list[np.ndarray]
-    counts: list[int]
-    columns: Arrays
+    digest: str
+    size: np.ndarray
+    frames: np.ndarray
+    descriptors: np.ndarray
 
 
 class Extractor(BaseEstimator, Saveable, ABC):
@@ -108,31 +107,14 @@ class Extractor(BaseEstimator, Saveable, ABC):
         images = images if isinstance(images, ImageSet) else ImageSet(images)
         if not len(images):
             raise ValueError("There are no images to extract features from.")
-        method = self._method_fingerprint()
-        job = functools.partial(self._extract_batch, method=method)
+        job = functools.partial(self._extract_batch, method=self.method_key())
         batches = [images.paths[block] for block in blocks(len(images), 16 if self.heavy else 2)]
         # Once glibc has freed a block this large, it stops handing each image's working memory
         # back to the system, and faulting it in again under a lock that all threads share.
         np.empty(30 * 2**20, np.uint8)
         with _serial_opencv:
-            whole = _gather(map_jobs(job, batches, "Extracting", heavy=self.heavy), self.packed)
-        if empty := [image for image, count in enumerate(whole.counts) if not count]:
-            warnings.warn(
-                f"{len(empty):,} of {len(images):,} images gave no descriptors, such as "
-                f"{images.title(empty[0])}. They are blank, tiny or without detail.",
-                stacklevel=2,
-            )
-        descriptors = whole.columns["descriptors"]
-        return Features(
-            images.pinned(whole.digests),
-            PackedDescriptors(descriptors) if self.packed else descriptors,
-            image_index=np.repeat(np.arange(len(images), dtype=np.int32), whole.counts),
-            positions=whole.columns["positions"],
-            scales=whole.columns["scales"],
-            angles=whole.columns["angles"],
-            image_sizes=np.array(whole.sizes),
-            extractor=self._snapshot(),
-        )
+            results = map_jobs(job, batches, "Extracting", heavy=self.heavy)
+            return self._gathered(images, itertools.chain.from_iterable(results))
 
     def _snapshot(self) -> "Extractor | None":
         """A copy, unless this is a subclass that keeps its settings in a way of its own."""
@@ -140,16 +122,14 @@ class Extractor(BaseEstimator, Saveable, ABC):
             return clone(self)
         return None
 
-    def _method_fingerprint(self) -> str | None:
-        """None for a subclass from outside bowlab, whose code could change unnoticed."""
-        if not type(self).__module__.startswith("bowlab."):
+    def method_key(self) -> str | None:
+        """What results are cached under; None for a user's class, whose code could change."""
+        if not is_bowlabs(type(self)):
             return None
-        own_module = type(self).__module__.split(".")[-1]
-        code = code_fingerprint(*_SHARED_CODE, f"features/{own_module}.py")
-        settings = sorted(self.get_params().items())
-        return fingerprint(type(self).__name__, settings, code, cv2.__version__, PIL.__version__)
+        code = code_fingerprint("datasets", "features")
+        return fingerprint(repr(settings(self)), code, cv2.__version__, PIL.__version__)
 
-    def _extract_batch(self, sources: list[Source], method: str | None) -> _Batch:
+    def _extract_batch(self, sources: list[Source], method: str | None) -> list[_Described]:
         digests = [content_digest(source) for source in sources]
         keys = [f"features/{method}/{digest}" for digest in digests]
         results = [read_cached(key) if method else {} for key in keys]
@@ -158,17 +138,12 @@ class Extractor(BaseEstimator, Saveable, ABC):
         described = self.describe_batch([picture.pixels for picture in pictures]) if missing else []
         for i, picture, patches in zip(missing, pictures, described, strict=True):
             results[i] = self._result(picture, *patches)
-            if method and (not self.quick or math.prod(picture.full_size) > _SLOW_TO_DECODE):
+            is_slow = not self.quick or math.prod(picture.full_size) > _SLOW_TO_DECODE
+            if method and is_slow:
                 write_cached(keys[i], results[i])
-        frames = np.concatenate([result["frames"] for result in results])
-        columns = {
-            "descriptors": np.concatenate([result["descriptors"] for result in results]),
-            "positions": frames[:, :2].copy(),
-            "scales": frames[:, 2].copy(),
-            "angles": frames[:, 3].copy(),
-        }
-        counts = [len(result["frames"]) for result in results]
-        return _Batch(digests, [result["size"] for result in results], counts, columns)
+        return [
+            _Described(digest, **arrays) for digest, arrays in zip(digests, results, strict=True)
+        ]
 
     def _result(self, picture: Picture, frames: np.ndarray, descriptors: np.ndarray) -> Arrays:
         """What `describe` gave, in the pixels of the full-size image."""
@@ -186,39 +161,53 @@ class Extractor(BaseEstimator, Saveable, ABC):
             frames[:, 2] *= picture.zoom.max()
         return {"frames": frames, "descriptors": descriptors, "size": np.array(picture.full_size)}
 
+    def _gathered(self, images: ImageSet, results: Iterable[_Described]) -> Features:
+        """Join the results as they come, so that none is held twice."""
+        store = scratch_file if self.packed else io.BytesIO
+        digests, sizes, counts = [], [], []
+        with store() as frame_store, store() as descriptor_store:
+            for result in results:
+                digests.append(result.digest)
+                sizes.append(result.size)
+                counts.append(len(result.frames))
+                frame_store.write(result.frames.ravel().data)
+                descriptor_store.write(result.descriptors.ravel().data)
+            frames = _read_back(frame_store, result.frames, sum(counts))
+            descriptors = _read_back(descriptor_store, result.descriptors, sum(counts))
+        if empty := [image for image, count in enumerate(counts) if not count]:
+            warnings.warn(
+                f"{len(empty):,} of {len(images):,} images gave no descriptors, such as "
+                f"{images.title(empty[0])}. They are blank, tiny or without detail.",
+                stacklevel=3,
+            )
+        return Features(
+            images.pinned(digests),
+            PackedDescriptors(descriptors) if self.packed else descriptors,
+            image_index=np.repeat(np.arange(len(images), dtype=np.int32), counts),
+            positions=frames[:, :2],
+            scales=frames[:, 2],
+            angles=frames[:, 3],
+            image_sizes=np.array(sizes),
+            extractor=self._snapshot(),
+        )
+
 
 def keypoint_limit(max_keypoints: int | None) -> int:
     """Check an extractor's `max_keypoints`, where None stands for all."""
     return 2**31 - 1 if max_keypoints is None else check_count("max_keypoints", max_keypoints)
 
 
-def _gather(batches: Iterable[_Batch], on_disk: bool) -> _Batch:
-    """Join batches as they come, so that no result is held twice."""
-    whole = _Batch([], [], [], {})
-    stores: dict[str, IO[bytes]] = {}
-    with ExitStack() as files:
-        for batch in batches:
-            whole.digests.extend(batch.digests)
-            whole.sizes.extend(batch.sizes)
-            whole.counts.extend(batch.counts)
-            for name, rows in batch.columns.items():
-                if name not in stores:
-                    stores[name] = files.enter_context(scratch_file()) if on_disk else io.BytesIO()
-                stores[name].write(rows.ravel().data)
-        for name, rows in batch.columns.items():
-            shape = (sum(whole.counts), *rows.shape[1:])
-            whole.columns[name] = _read_back(stores[name], rows.dtype, shape)
-    return whole
-
-
-def _read_back(store: IO[bytes], dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
-    if not shape[0]:
-        return np.empty(shape, dtype)
-    if isinstance(store, io.BytesIO):
-        return np.frombuffer(store.getbuffer(), dtype).reshape(shape).copy()
+def _read_back(store: IO[bytes], like: np.ndarray, n_rows: int) -> np.ndarray:
+    """All the rows in a store: mapped from a file, or copied from memory."""
+    if not n_rows:
+        return like
     store.flush()
-    # Not np.memmap, which joblib would send to its workers by a name that this file lacks.
-    return np.frombuffer(mmap.mmap(store.fileno(), 0), dtype).reshape(shape)
+    if isinstance(store, io.BytesIO):
+        rows = np.frombuffer(store.getbuffer(), like.dtype).copy()
+    else:
+        # Not np.memmap, which joblib would send to its workers by a name that this file lacks.
+        rows = np.frombuffer(mmap.mmap(store.fileno(), 0), like.dtype)
+    return rows.reshape(n_rows, like.shape[1])
 
 
 @contextmanager

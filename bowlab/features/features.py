@@ -58,9 +58,9 @@ class Features(Saveable):
         self.descriptors = checked_descriptors(descriptors)
         n = len(self.descriptors)
         self.image_index = _column("image_index", image_index, (n,), None)
+        is_whole = self.image_index.dtype.kind in "iu"
         if n and not (
-            self.image_index.dtype.kind in "iu"
-            and 0 <= self.image_index.min() <= self.image_index.max() < len(images)
+            is_whole and 0 <= self.image_index.min() <= self.image_index.max() < len(images)
         ):
             raise ValueError(f"image_index must hold whole numbers from 0 to {len(images) - 1}.")
         self.image_index = self.image_index.astype(np.int32, copy=False)
@@ -124,7 +124,8 @@ class Features(Saveable):
         if np.count_nonzero(renumbered >= 0) < len(chosen):
             raise ValueError("An image can be chosen only once.")
         subset = self.take(np.flatnonzero((renumbered >= 0)[self.image_index]))
-        subset.images, subset.image_index = self.images[chosen], renumbered[subset.image_index]
+        subset.images = self.images[chosen]
+        subset.image_index = renumbered[subset.image_index]
         subset.image_sizes = None if self.image_sizes is None else self.image_sizes[chosen]
         return subset
 

@@ -111,7 +111,8 @@ def _level_blobs(
 ) -> np.ndarray:
     """One level's blobs as rows of x, y, σ and strength. `zoom` takes them to the image."""
     r = _hessian_response(stack[level], sigma)
-    blobs, count = np.empty((r.size // 4, 4)), 0
+    blobs = np.empty((r.size // 4, 4))
+    count = 0
     for y in range(2, r.shape[0] - 2):
         for x in range(2, r.shape[1] - 2):
             top = r[y, x]
@@ -122,8 +123,11 @@ def _level_blobs(
                 or top <= max(r[y, x + 1], r[y + 1, x - 1], r[y + 1, x], r[y + 1, x + 1])
             ):
                 continue
-            gx, gy = (r[y, x + 1] - r[y, x - 1]) / 2, (r[y + 1, x] - r[y - 1, x]) / 2
-            xx, yy = r[y, x + 1] + r[y, x - 1] - 2 * top, r[y + 1, x] + r[y - 1, x] - 2 * top
+            # The response's own slope and curvature. A ridge is dropped, and a peak is located.
+            gx = (r[y, x + 1] - r[y, x - 1]) / 2
+            gy = (r[y + 1, x] - r[y - 1, x]) / 2
+            xx = r[y, x + 1] + r[y, x - 1] - 2 * top
+            yy = r[y + 1, x] + r[y - 1, x] - 2 * top
             xy = (r[y + 1, x + 1] + r[y - 1, x - 1] - r[y + 1, x - 1] - r[y - 1, x + 1]) / 4
             det = xx * yy - xy * xy
             if _EDGE_RATIO * (xx + yy) ** 2 >= (_EDGE_RATIO + 1) ** 2 * det:
@@ -134,8 +138,9 @@ def _level_blobs(
                 continue
             shift, laplacian = _laplacian_peak(stack, level, x + dx, y + dy)
             if laplacian >= least_laplacian:
+                scale = zoom * sigma * 2 ** (shift / STEPS)
                 blobs[count, 0], blobs[count, 1] = zoom * (x + dx), zoom * (y + dy)
-                blobs[count, 2], blobs[count, 3] = zoom * sigma * 2 ** (shift / STEPS), strength
+                blobs[count, 2], blobs[count, 3] = scale, strength
                 count += 1
     return blobs[:count].copy()
 
@@ -162,7 +167,8 @@ def _laplacian_peak(stack: np.ndarray, level: int, x: float, y: float) -> tuple[
 @compiled
 def _strongest(blobs: np.ndarray, limit: int) -> np.ndarray:
     """The strongest blobs as keypoints. Neighbouring levels find one again; it is kept once."""
-    keypoints, count = np.zeros((min(len(blobs), limit), 4)), 0
+    keypoints = np.zeros((min(len(blobs), limit), 4))
+    count = 0
     for blob in np.argsort(-blobs[:, 3], kind="mergesort"):
         x, y, sigma, _ = blobs[blob]
         for kept in range(count):

@@ -35,9 +35,11 @@ class PackedDescriptors(Saveable):
 
     def __getitem__(self, index: Any) -> np.ndarray:
         rows, *rest = index if isinstance(index, tuple) else (index,)
-        columns: Any = rest[0] if rest else slice(None)
-        paired = np.ndim(rows) > 0 and np.ndim(columns) > 0
-        if paired or len(rest) > 1 or rows is None or columns is None or np.ndim(rows) > 1:
+        rows = list(rows) if isinstance(rows, tuple) else rows
+        columns: Any = rest[0] if rest else Ellipsis
+        adds_an_axis = rows is None or columns is None or np.ndim(rows) > 1
+        pairs_up = np.ndim(rows) > 0 and np.ndim(columns) > 0
+        if adds_an_axis or pairs_up or len(rest) > 1:
             raise IndexError(
                 "Packed descriptors take rows, or rows and a slice of columns. "
                 "For other indexing, call numpy.asarray first."

@@ -40,7 +40,8 @@ def normalise_sift(sums: np.ndarray, root: bool, cap: float = 0.2) -> np.ndarray
         squares = np.float32(0)
         for j in range(sums.shape[1]):
             squares += sums[i, j] ** 2
-        limit, squares = np.float32(cap) * np.sqrt(squares), np.float32(0)
+        limit = np.float32(cap) * np.sqrt(squares)
+        squares = np.float32(0)
         for j in range(sums.shape[1]):
             capped = sums[i, j] if sums[i, j] < limit else limit
             sums[i, j] = np.sqrt(capped) if root else capped

@@ -19,7 +19,8 @@ def patch_sums(patches: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Sum each patch's votes down its rows of samples, and then along them."""
     sums = np.zeros((len(patches), 4, 4, 8), np.float32)
     dx, dy = np.empty(SAMPLES**2, np.float32), np.empty(SAMPLES**2, np.float32)
-    votes, down = np.empty((SAMPLES, 8 * SAMPLES), np.float32), np.empty(8 * SAMPLES, np.float32)
+    votes = np.empty((SAMPLES, 8 * SAMPLES), np.float32)
+    down = np.empty(8 * SAMPLES, np.float32)
     for k, patch in enumerate(patches):
         for i in range(SAMPLES):
             for j in range(SAMPLES):
@@ -115,8 +116,9 @@ def _cast_votes(dx: np.ndarray, dy: np.ndarray, votes: np.ndarray) -> None:
     """
     strengths, eighths = dx, dy
     for i in range(len(dx)):
-        strength, turn = np.sqrt(dx[i] * dx[i] + dy[i] * dy[i]), _eighths(dx[i], dy[i])
-        strengths[i], eighths[i] = strength if strength > _FLAT else np.float32(0), turn
+        strength = np.sqrt(dx[i] * dx[i] + dy[i] * dy[i])
+        eighths[i] = _eighths(dx[i], dy[i])
+        strengths[i] = strength if strength > _FLAT else np.float32(0)
     votes[:] = 0
     for i in range(len(dx)):
         below = np.int32(eighths[i])
@@ -130,7 +132,8 @@ def _eighths(dx: np.float32, dy: np.float32) -> np.float32:
     """atan2(dy, dx), from 0 to 8 eighths of a turn. Unlike the library's, this one vectorises."""
     across, down = abs(dx), abs(dy)
     steep = down > across
-    tangent = (across if steep else down) / ((down if steep else across) + np.float32(1e-30))
+    shorter, longer = (across, down) if steep else (down, across)
+    tangent = shorter / (longer + np.float32(1e-30))
     square = tangent * tangent
     turn = tangent * (((_ATAN[3] * square + _ATAN[2]) * square + _ATAN[1]) * square + _ATAN[0])
     turn = np.float32(2) - turn if steep else turn

@@ -78,10 +78,9 @@ class _BagOfWords(BaseEstimator, Saveable):
             )
         if self._uses_default_extractor(data):
             return recipes.upright_extractor()
-        known = [self.extractor, getattr(self.words, "extractor", None)]
-        known.append(getattr(data, "extractor", None))
-        if chosen := next(filter(None, known), None):
-            return clone(chosen)
+        for owner in (self, self.words, data):
+            if extractor := getattr(owner, "extractor", None):
+                return clone(extractor)
         if isinstance(data, Features):
             return None
         if isinstance(self.words, Vocabulary):
@@ -101,8 +100,8 @@ class _BagOfWords(BaseEstimator, Saveable):
                 fitted.vocabulary_ = self.words.on(features)
         else:
             seed = getattr(self, "random_state", 0)
-            words = clone(self.words or recipes.default_words(features, seed))
-            fitted.words_, fitted.vocabulary_ = words, words.fit(features).vocabulary_
+            words = clone(self.words or recipes.default_words(features, seed)).fit(features)
+            fitted.words_, fitted.vocabulary_ = words, words.vocabulary_
         return fitted, features
 
     def _histograms(self, X: Images) -> sparse.csr_array:
@@ -148,7 +147,8 @@ class BagOfWordsTransformer(TransformerMixin, _BagOfWords):
 
     def fit(self, X: Images, y: ArrayLike | None = None) -> Self:
         """Build the vocabulary. If that fails or is interrupted, nothing changes."""
-        data, pyramid = as_data(X, y), check_pyramid(self.pyramid)
+        data = as_data(X, y)
+        pyramid = check_pyramid(self.pyramid)
         with sharing():
             fitted, _ = self._with_words(data, self._choose_extractor(data))
         self.__dict__.update(vars(fitted), pyramid_=pyramid)
@@ -263,7 +263,8 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
         if len(candidates) == 1:
             return candidates[0]
         merits = [each._agreement() for each in candidates]
-        if self.words is None and merits[-1] < merits[0] + recipes.LAYOUT_GAIN:
+        layout_helps = merits[-1] >= merits[0] + recipes.LAYOUT_GAIN
+        if self.words is None and not layout_helps:
             with warnings.catch_warnings(action="ignore"):  # Smooth pictures have no keypoints.
                 turning = extracted(recipes.turning_extractor(), images_of(data))
             if len(turning):
@@ -293,7 +294,8 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
         """
         check_is_fitted(self, "classifier_")
         model = copy.copy(self)
-        model.words_off_ = sorted({*map(int, words), *([] if instead else self.words_off_)})
+        already_off = [] if instead else self.words_off_
+        model.words_off_ = sorted({*already_off, *map(int, words)})
         histograms = without_words(self.histograms_, model.words_off_, len(self.vocabulary_))
         model.classifier_ = self.classifier_.refit(histograms, self.training_images_.labels)
         return model

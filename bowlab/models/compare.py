@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from bowlab.features.features import Features, check_same_extractor
 from bowlab.features.hessian_laplace import HessianLaplace
 from bowlab.models.bag_of_words import BagOfWordsClassifier
 from bowlab.models.comparison import Comparison
-from bowlab.models.inputs import Data, among, check_new_groups, images_of, part_of, truth_of
+from bowlab.models.inputs import Data, check_new_groups, images_of, part_of, truth_of
 from bowlab.models.trial import Split, content_key, last_step, run_trial
 from bowlab.runtime.cache import fingerprint
 from bowlab.runtime.checks import check_choice, check_count
@@ -21,7 +21,13 @@ from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.vocabulary import Vocabulary
 from bowlab.vocabulary.words import Words
 
-Entry = tuple[str, str, Any]  # A method's name, its kernel and its estimator.
+
+class Entry(NamedTuple):
+    """One row of the comparison."""
+
+    method: str
+    kernel: str
+    estimator: Any
 
 
 def compare(
@@ -78,7 +84,7 @@ def compare(
     options = {"pyramid": pyramid, "classifier": classifier}
     has_features = any(isinstance(problem, Features) for problem in problems.values())
     entries = _entries(models, kernels, options, has_features)
-    names = [name for name, _, _ in entries]
+    names = [entry.method for entry in entries]
     baseline = names[0] if baseline is None else check_choice("baseline", baseline, names)
     if test is not None and len(problems) > 1:
         raise ValueError("A fixed test set goes with one training set, not a list of problems.")
@@ -117,15 +123,16 @@ def _entries(
         )
     if not has_features:
         options["extractor"] = _common_extractor([models[name] for name in models if name in bare])
-    entries: list[Entry] = []
+    kernels = [kernels] if isinstance(kernels, str) else kernels
+    entries = []
     for name, model in models.items():
         if name in bare:
-            for kernel in [kernels] if isinstance(kernels, str) else kernels or ["intersection"]:
+            for kernel in kernels or ["intersection"]:
                 wrapped = BagOfWordsClassifier(words=model, kernel=kernel, **options)
-                entries.append((name, kernel, wrapped))
+                entries.append(Entry(name, kernel, wrapped))
         elif hasattr(model, "predict"):
             kernel = getattr(last_step(model), "kernel", "")
-            entries.append((name, kernel if isinstance(kernel, str) else "", model))
+            entries.append(Entry(name, kernel if isinstance(kernel, str) else "", model))
         else:
             raise TypeError(f"{model!r} cannot predict. Give classifiers, Words or vocabularies.")
     return entries
@@ -175,12 +182,12 @@ def _run_split(
             split = Split(part_of(data, first), part_of(data, ~first), fingerprint(key, first))
         else:
             split = Split(data, test, fingerprint(key, content_key(test)))
-        _check_fair(split, [estimator for _, _, estimator in entries])
+        _check_fair(split, [entry.estimator for entry in entries])
         trained, tested = images_of(split.train), images_of(split.test)
         common = {"images": tested, "truth": truth_of(tested, trained), "trained": len(trained)}
         rows = []
         for method, kernel, estimator in progress(entries, "Models"):
-            outcome = {name: array[()] for name, array in run_trial(estimator, split).items()}
+            outcome = run_trial(estimator, split)
             rows.append({"split": seed, "method": method, "kernel": kernel, **outcome, **common})
         return rows
 
@@ -189,13 +196,15 @@ def _check_fair(split: Split, estimators: list[Any]) -> None:
     test = images_of(split.test)
     if not len(test):
         raise ValueError("No image is left to test on. Add more images, or groups, of each class.")
-    check_same_extractor(*(getattr(data, "extractor", None) for data in split[:2]))
+    if isinstance(split.train, Features) and isinstance(split.test, Features):
+        check_same_extractor(split.train.extractor, split.test.extractor)
     seen = [("the training images", images_of(split.train))]
     for part in parts(estimators):
         if isinstance(part, Vocabulary) and part.features is not None:
             seen.append(("the images that a vocabulary was made from", part.features.images))
     for where, images in seen:
-        if len(copies := np.flatnonzero(among(test, images))):
+        copies = np.flatnonzero(test.among(images))
+        if len(copies):
             raise ValueError(
                 f"{len(copies):,} test images, such as {test.title(copies[0])}, are among {where}. "
                 "That inflates scores. Test on others."

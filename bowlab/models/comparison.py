@@ -13,7 +13,7 @@ from bowlab.classify.intervals import (
     interval,
     widened,
 )
-from bowlab.classify.metrics import class_scores, mean_score
+from bowlab.classify.metrics import class_scores, mean_score, score_name
 from bowlab.runtime.checks import check_choice
 
 Methods = str | Sequence[str]
@@ -30,9 +30,10 @@ class Comparison(pd.DataFrame):
     @classmethod
     def of(cls, rows: list[dict[str, Any]], baseline: str, protocol: str) -> Self:
         """The summary of some trials."""
+        is_one_test = len({(row["problem"], row["split"]) for row in rows}) == 1
         for row in rows:
             row["score"] = mean_score(row["truth"], row["output"])
-            if rows[-1]["split"] == 0 and rows[0]["problem"] == rows[-1]["problem"]:
+            if is_one_test:
                 row["draws"] = bootstrap_scores(row["truth"], row["output"], row["images"].units())
         trials = pd.DataFrame({name: pd.Series([row[name] for row in rows]) for name in rows[0]})
         means = trials.groupby(["method", "kernel"], sort=False)[["words", "precision", "seconds"]]
@@ -50,8 +51,7 @@ class Comparison(pd.DataFrame):
     @property
     def measure(self) -> str:
         """What the scores are."""
-        multilabel = self._trials["images"].iloc[0].multilabel
-        return "mean average precision" if multilabel else "mean class accuracy"
+        return score_name(self._trials["truth"].iloc[0])
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -113,18 +113,16 @@ class Comparison(pd.DataFrame):
         if problem is not None:
             trials = trials[trials["problem"] == _checked(problem, trials["problem"])]
         kernel = None if kernel is None else _checked(kernel, trials["kernel"])
-        ours, theirs = (_select(trials, side, kernel) for side in (method, versus or ()))
+        ours = _select(trials, method, kernel)
+        theirs = _select(trials, versus or (), kernel)
         if [rows.index[0] for rows in ours] == [rows.index[0] for rows in theirs]:
             return Estimate(0, 0, 0, "the same trials")
 
         def lead(column: str) -> Any:
-            means = [
-                np.mean([rows[column].tolist() for rows in side], axis=0) if side else 0
-                for side in (ours, theirs)
-            ]
-            return means[0] - means[1]
+            return _mean_over(ours, column) - _mean_over(theirs, column)
 
-        first, values = ours[0], pd.Series(lead("score"), ours[0]["problem"])
+        first = ours[0]
+        values = pd.Series(lead("score"), first["problem"])
         tests = first.drop_duplicates("problem")["images"].tolist()
         if len(tests) > 1:
             estimate = widened(interval(values.groupby(level=0).mean(), unit="problem"), tests)
@@ -151,6 +149,11 @@ def _select(trials: pd.DataFrame, methods: Methods, kernel: str | None) -> list[
         kernels = rows["kernel"].tolist()
         chosen.append(rows[rows["kernel"] == (kernel if kernel in kernels else kernels[0])])
     return chosen
+
+
+def _mean_over(methods: list[pd.DataFrame], column: str) -> Any:
+    """A column's mean over some methods, trial by trial; 0 for no methods."""
+    return np.mean([trials[column].tolist() for trials in methods], axis=0) if methods else 0
 
 
 def _checked(name: Any, column: pd.Series) -> Any:

@@ -6,12 +6,12 @@ kernels are exp(−Σ d / σ), which is not a sum. There a word's contribution i
 would fall if the image had none of that word, all else staying equal; those do not add up.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
 
 from bowlab.classify.kernels import KERNELS, SUMS_OVER_BINS
 from bowlab.models.bag_of_words import BagOfWordsClassifier
@@ -70,28 +70,22 @@ def explain(
     >>> bool(np.isclose(why.contributions.sum(), why.value))
     True
     """
-    if not isinstance(model, BagOfWordsClassifier):
-        raise TypeError(
-            f"explain needs a BagOfWordsClassifier, not a {type(model).__name__}. In place of a "
-            "pipeline, write BagOfWordsClassifier(extractor, words, kernel).fit(train)."
-        )
+    _check_model(model)
     histogram = model.histograms(image)
     if histogram.shape[0] != 1:
         raise ValueError(f"Explain one image at a time, not {histogram.shape[0]}.")
-    return next(explanations(model, histogram, label, versus))
+    return explain_histogram(model, histogram, label, versus)
 
 
-def explanations(
-    model: BagOfWordsClassifier, histograms: sparse.csr_array, label: object, versus: object = None
-) -> Iterator[Explanation]:
-    """`explain` for each row of some histograms."""
-    margin, n_words = _margin(model, label, versus), len(model.vocabulary_)
-    for row in range(histograms.shape[0]):
-        histogram = histograms[[row]]
-        value, shares = _shares(margin, histogram, n_words)
-        words = np.unique(histogram.indices % n_words)
-        contributions = _by_word(pd.Series(shares[words], words))
-        yield Explanation(value, margin.baseline, contributions, margin.kernel in SUMS_OVER_BINS)
+def explain_histogram(
+    model: BagOfWordsClassifier, histogram: sparse.csr_array, label: object, versus: object = None
+) -> Explanation:
+    """`explain`, for a picture's (1, bins) histogram."""
+    margin = _margin(model, label, versus)
+    value, shares = _shares(margin, histogram, len(model.vocabulary_))
+    words = np.unique(histogram.indices % len(model.vocabulary_))
+    contributions = _by_word(pd.Series(shares[words], words))
+    return Explanation(value, margin.baseline, contributions, margin.kernel in SUMS_OVER_BINS)
 
 
 def leaning(model: BagOfWordsClassifier, label: object) -> pd.Series:
@@ -115,7 +109,9 @@ def leaning(model: BagOfWordsClassifier, label: object) -> pd.Series:
     >>> len(model.without(favourites).words_off_)
     3
     """
-    margin, n_words = _margin(model, label, None), len(model.vocabulary_)
+    _check_model(model)
+    margin = _margin(model, label, None)
+    n_words = len(model.vocabulary_)
     rows = np.flatnonzero(model.training_images_.membership[:, _place(model, label)])
     rows = np.random.default_rng(0).permutation(rows)[:_IMAGES_LEANT_ON]
     histograms = without_words(model.histograms_[rows], model.words_off_, n_words)
@@ -137,11 +133,13 @@ def _shares(margin: _Margin, histogram: sparse.csr_array, n_words: int) -> tuple
         by_bin = _bin_shares(histogram.toarray()[0], *rows, weights, kernel == "linear")
         return baseline + by_bin.sum(), by_bin.reshape(-1, n_words).sum(axis=0)
     x, s = histogram.data[:, None], support[:, histogram.indices].T.toarray()
+    # What emptying each of the image's bins would add to its distance from each training image.
     emptied = (s - (x - s) ** 2 / (x + s)) / 2 if kernel == "chi2" else s**2 - (x - s) ** 2
     words, word_of_bin = np.unique(histogram.indices % n_words, return_inverse=True)
     now = KERNELS[kernel](histogram, support)[0]
     without = now + membership(word_of_bin, len(words)) @ emptied
-    value, shares = np.exp(-now / sigma) @ weights, np.zeros(n_words)
+    value = np.exp(-now / sigma) @ weights
+    shares = np.zeros(n_words)
     shares[words] = value - np.exp(-without / sigma) @ weights
     return baseline + value, shares
 
@@ -156,15 +154,26 @@ def _bin_shares(
     linear: bool,
 ) -> np.ndarray:
     shares = np.zeros(len(x))
-    for row, weight in enumerate(weights):
-        for entry in range(starts[row], starts[row + 1] if weight else 0):
-            place, s = np.uint32(bins[np.uint64(entry)]), values[np.uint64(entry)]
+    for row in np.flatnonzero(weights):
+        weight = weights[row]
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            place, s = np.uint32(bins[entry]), values[entry]
             shares[place] += weight * (x[place] * s if linear else min(x[place], s))
     return shares
 
 
+def _check_model(model: object) -> None:
+    if not isinstance(model, BagOfWordsClassifier):
+        raise TypeError(
+            f"This needs a BagOfWordsClassifier, not a {type(model).__name__}. In place of a "
+            "pipeline, write BagOfWordsClassifier(extractor, words, kernel).fit(train)."
+        )
+    check_is_fitted(model, "classifier_")
+
+
 def _margin(model: BagOfWordsClassifier, label: object, versus: object) -> _Margin:
-    machine, own = model.classifier_, _place(model, label)
+    machine = model.classifier_
+    own = _place(model, label)
     classes = np.arange(len(model.classes_))
     if machine.multilabel_ and versus is not None:
         raise ValueError("Where images have several classes, no class has a rival to name.")

@@ -33,7 +33,7 @@ def part_of(data: Data, mask: np.ndarray) -> Data:
     if isinstance(data, Features):
         return data.of_images(mask)
     part = data[mask]
-    shared(part, "origin", lambda: (data, mask))
+    shared(part, "origin", lambda: (data, mask))  # `extracted` recalls this.
     return part
 
 
@@ -62,17 +62,11 @@ def truth_of(test: ImageSet, trained: ImageSet) -> Any:
     return test.labels[trained.classes] if test.multilabel else test.labels
 
 
-def among(images: ImageSet, others: ImageSet) -> np.ndarray:
-    """Which images have the content of one of some others."""
-    known = set(others.known or others.digests()) - {None}
-    return np.array([digest in known for digest in images.known or images.digests()], bool)
-
-
 def check_new_groups(test: ImageSet, trained: ImageSet) -> None:
     """Refuse other images of a group that was trained on, which pass for new ones."""
     if test.groups is None or trained.groups is None:
         return
-    leaks = np.isin(test.groups, trained.groups) & ~among(test, trained)
+    leaks = np.isin(test.groups, trained.groups) & ~test.among(trained)
     if leaks.any():
         raise ValueError(
             f"Group {test.groups[leaks][0].item()!r} is in both the training and the test images, "

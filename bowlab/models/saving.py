@@ -1,14 +1,16 @@
 """Opening what `save` wrote, and finding its images."""
 
+import functools
 import importlib
 import pkgutil
 from pathlib import Path
 from typing import Any
 
-from bowlab.datasets.image_set import ImageSet, present_digest
+from bowlab.datasets.digests import present_digest
+from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.labels import LabelTable
 from bowlab.runtime.archive import read_archive
-from bowlab.runtime.files import PACKAGE, PathLike, not_found
+from bowlab.runtime.files import PACKAGE, PathLike, full_path, not_found
 
 
 def load(path: PathLike, images: PathLike | None = None) -> Any:
@@ -45,24 +47,25 @@ def load(path: PathLike, images: PathLike | None = None) -> Any:
         if each.multilabel:
             each.labels = LabelTable(each.labels)
     if images is not None:
-        _find_images(image_sets, Path(images).expanduser())
+        _find_images(image_sets, full_path(images))
     return whole
 
 
 def _find_images(image_sets: list[ImageSet], folder: Path) -> None:
     if not folder.is_dir():
         raise not_found("folder", folder)
-    folder = folder.absolute()
-    by_content: dict[str | None, Path] = {}
+
+    @functools.cache
+    def by_content() -> dict[str | None, Path]:
+        """This reads every file, so it is the last resort."""
+        return {present_digest(file): file for file in folder.rglob("*")}
 
     def find(old: Path, digest: str | None) -> Path | None:
         for start in range(1, len(old.parts)):
             namesake = folder.joinpath(*old.parts[start:])
             if namesake.is_file() and digest in (None, present_digest(namesake)):
                 return namesake
-        if digest and not by_content:
-            by_content.update({present_digest(file): file for file in folder.rglob("*")})
-        return by_content.get(digest) if digest else None
+        return by_content().get(digest) if digest else None
 
     found = []
     for images in image_sets:

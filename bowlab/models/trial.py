@@ -40,42 +40,56 @@ def content_key(data: Data) -> str:
     return fingerprint(content)
 
 
-def run_trial(estimator: Any, split: Split) -> Arrays:
+def run_trial(estimator: Any, split: Split) -> dict[str, Any]:
     """The `output` for the test images, and facts about the fit. They are cached if they can be."""
-    if not is_repeatable(estimator):
-        return _fit_and_test(estimator, split)
+    if is_repeatable(estimator):
+        arrays = cached(_trial_key(estimator, split), lambda: _fit_and_test(estimator, split))
+    else:
+        arrays = _fit_and_test(estimator, split)
+    return {name: array if array.ndim else array.item() for name, array in arrays.items()}
+
+
+def _trial_key(estimator: Any, split: Split) -> str:
     code = code_fingerprint("datasets", "features", "classify", "vocabulary", "models")
     # An extractor also depends on its libraries' versions, and perhaps on files of weights.
     steps = [upright_extractor(), *parts(estimator)]
-    methods = [step._method_fingerprint() for step in steps if isinstance(step, Extractor)]
+    methods = [step.method_key() for step in steps if isinstance(step, Extractor)]
     # The repr of plain values is exact, and is the same wherever the values came from.
-    key = fingerprint(split.key, repr(settings(estimator)), code, methods, sklearn.__version__)
-    return cached(f"trials/{key}", lambda: _fit_and_test(estimator, split))
+    described = repr(settings(estimator))
+    return f"trials/{fingerprint(split.key, described, code, methods, sklearn.__version__)}"
 
 
 def last_step(estimator: Any) -> Any:
     """The estimator that makes the predictions."""
-    inner = estimator[-1] if isinstance(estimator, Pipeline) else None
-    inner = getattr(estimator, "estimator", None) if hasattr(estimator, "cv") else inner
-    return estimator if inner is None else last_step(inner)
+    if isinstance(estimator, Pipeline):
+        return last_step(estimator[-1])
+    is_search = hasattr(estimator, "cv") and getattr(estimator, "estimator", None) is not None
+    return last_step(estimator.estimator) if is_search else estimator
 
 
 def _fit_and_test(estimator: Any, split: Split) -> Arrays:
-    model, images, start = clone(estimator), images_of(split.train), time.perf_counter()
+    start = time.perf_counter()
+    model = clone(estimator)
+    images = images_of(split.train)
     reads_tables = isinstance(last_step(model), BagOfWordsClassifier | KernelMachine)
     y = images.membership.astype(int) if images.multilabel and not reads_tables else images.labels
     options = {} if images.groups is None else _respecting(model, images.units())
     model.fit(_as_input(model, split.train), y, **options)
-    test = _as_input(model, split.test)
-    if not images.multilabel:
-        output = np.array(np.asarray(model.predict(test)).tolist())
-    elif hasattr(model, "decision_function"):
-        output = model.decision_function(test)
-    elif isinstance(output := model.predict_proba(test), list):
-        output = np.column_stack([each[:, -1] for each in output])
+    output = _output(model, _as_input(model, split.test), images.multilabel)
     facts = _facts(getattr(model, "best_estimator_", model))
     facts |= {"output": output, "seconds": time.perf_counter() - start}
     return {name: np.asarray(value) for name, value in facts.items()}
+
+
+def _output(model: Any, test: Any, multilabel: bool) -> Any:
+    """Predicted classes, or a score for each class where images have several."""
+    if not multilabel:
+        return np.asarray(model.predict(test)).tolist()  # An array of objects cannot be cached.
+    if hasattr(model, "decision_function"):
+        return model.decision_function(test)
+    chances = model.predict_proba(test)
+    is_by_class = isinstance(chances, list)
+    return np.column_stack([each[:, -1] for each in chances]) if is_by_class else chances
 
 
 def _respecting(model: Any, groups: np.ndarray) -> dict[str, np.ndarray]:

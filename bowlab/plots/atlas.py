@@ -10,14 +10,15 @@ from bowlab.classify.intervals import score_estimate
 from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
 from bowlab.plots import model_panes, questions, word_panes
 from bowlab.plots.curve_pane import curve_pane, slider_stops
-from bowlab.plots.html import Html, beside, count, div, legend, menu, note, tag
+from bowlab.plots.display import beside
+from bowlab.plots.html import Html, count, div, legend, menu, note, tag
 from bowlab.plots.judgement import Judgement
 from bowlab.plots.page import Page
 from bowlab.plots.picture_panes import places
 from bowlab.plots.state import GESTURES, State
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import PathLike
-from bowlab.vocabulary.ranking import vocabulary_of
+from bowlab.vocabulary.words import vocabulary_of
 
 _WORD_GESTURES = re.compile(r'data-action="(pick_word|model_word)" data-value="([^"]*)"')
 _INTRODUCTION = (
@@ -27,7 +28,7 @@ _INTRODUCTION = (
 )
 _CLASSIFIER = (
     "The classifier knows a picture only by how often each word occurs in it. It was scored on "
-    "pictures that it was not trained on."
+    "pictures that it was not trained on. Click a count to see its pictures."
 )
 _OPTIMISM = "If the pictures below helped to choose them, the score is optimistic."
 _CASES = (
@@ -94,21 +95,20 @@ def save_atlas(
 
 def save_page(state: State, path: PathLike, rows: int = 6, patches: int = 6) -> None:
     """Write the page of a state. It opens at that state's threshold, rankings and word."""
-    shape = check_count("rows", rows), check_count("patches", patches)
+    check_count("rows", rows)
+    check_count("patches", patches)
     opening = replace(state, live=False, enlarged=False, words=(), page=0, opened=None, cell=None)
-    state, images = replace(opening, of_class=None), state.features.images
+    state = replace(opening, of_class=None)
+    images = state.features.images
     with _Atlas(path, f"The visual words of {images.name}") as page:
         sections = []
         if state.judgement and state.judgement.features is not None:
             sections += _model_sections(page, opening, state.judgement)
         if len(images.classes):
             suspects = replace(model_panes.suspects(state, rows, 2 * patches), title="")
-            sections.append(
-                _section(
-                    "Words that look like shortcuts", _SHORTCUTS, page.open_words(state, suspects)
-                )
-            )
-        sections += _word_sections(page, opening, shape)
+            shown = page.open_words(state, suspects)
+            sections.append(_section("Words that look like shortcuts", _SHORTCUTS, shown))
+        sections += _word_sections(page, opening, rows, patches)
         close = tag("button", "Close", class_="link close")
         aside = tag("aside", close, tag("div", _word(state), id="word", aria_live="polite"))
         header = tag("header", tag("h1", page.title), _facts(state), tag("p", _INTRODUCTION))
@@ -167,13 +167,13 @@ def _setting(estimator: object) -> str:
 
 def _class_menu(page: _Atlas, opening: State, pane: str, draw: Any) -> Html:
     """A menu of the classes, over what `draw` gives for the state of each."""
-    classes = opening.features.images.classes.tolist()
-    first, drawn = classes.index(questions.label_of(opening)), []
-    for number, label in enumerate(classes):
+    first = opening.classes.index(opening.label)
+    drawn = []
+    for number, label in enumerate(opening.classes):
         state = opening.with_class(label)
         drawn.append(page.open_words(state, draw(state)))
         page.add((State.pick_class, pane, number), **{pane: drawn[-1]})
-    choice = tag("label", "Class ", menu((State.pick_class, pane), "Class", classes, first))
+    choice = tag("label", "Class ", menu((State.pick_class, pane), "Class", opening.classes, first))
     return choice + tag("div", drawn[first], id=pane)
 
 
@@ -186,28 +186,27 @@ def _model_sections(page: _Atlas, opening: State, judgement: Judgement) -> list[
     counts = model_panes.counts_on_show(state).stack()
     mistakes = counts[[true != predicted for true, predicted in counts.index]]
     worst = mistakes.idxmax() if mistakes.any() else counts.idxmax()
+    drawn = {}
     for cell in counts[counts > 0].index:
-        images = model_panes.case_images(replace(state, cell=cell, cell_page=0))
-        page.add((questions.with_cell, cell), cell=tag("div", *images))
-    shown = model_panes.case_images(replace(state, cell=worst, cell_page=0))
-    both = beside(model_panes.matrix(state), tag("div", tag("div", *shown), id="cell"))
-    return [
-        _section(
-            "What it takes for what", f"{_CLASSIFIER} Click a count to see its pictures.", both
-        ),
-        by_class,
-    ]
+        drawn[cell] = tag("div", *model_panes.case_images(replace(state, cell=cell, cell_page=0)))
+        page.add((questions.with_cell, cell), cell=drawn[cell])
+    both = beside(model_panes.matrix(state), tag("div", drawn[worst], id="cell"))
+    return [_section("What it takes for what", _CLASSIFIER, both), by_class]
 
 
-def _word_sections(page: _Atlas, opening: State, shape: tuple[int, int]) -> list[Html]:
-    state, (rows, patches) = replace(opening, of_class=None), shape
+def _word_sections(page: _Atlas, opening: State, rows: int, patches: int) -> list[Html]:
+    state = replace(opening, of_class=None)
 
     def ranked(cut: State) -> Html:
-        return page.open_words(cut, curve_pane(cut) + beside(*word_panes.rankings(cut, *shape)))
+        rankings = beside(*word_panes.rankings(cut, rows, patches))
+        return page.open_words(cut, curve_pane(cut) + rankings)
 
     def listed(cut: State, words: Any) -> Html:
         shown = word_panes.word_rows(cut, words, 2 * patches)
         return word_panes.sized(cut, shown, "", 2 * patches).html()
+
+    def best_of_class(own: State) -> Html:
+        return listed(own, own.ranked(own.ranking)[:rows])
 
     if tree := state.fitted.tree:
         for threshold in dict.fromkeys([*slider_stops(tree, live=False), state.fitted.threshold]):
@@ -215,9 +214,7 @@ def _word_sections(page: _Atlas, opening: State, shape: tuple[int, int]) -> list
     sections = [_section("The words", _SLIDER if tree else "", tag("div", ranked(state), id="cut"))]
     if names := list(state.vocabulary.names):
         sections.append(_section("Named words", "", page.open_words(state, listed(state, names))))
-    if len(state.features.images.classes):
-        own = _class_menu(
-            page, opening, "own", lambda each: listed(each, each.ranked(each.ranking)[:rows])
-        )
+    if state.classes:
+        own = _class_menu(page, opening, "own", best_of_class)
         sections.append(_section("Each class's words", "", own))
     return [*sections, note("Made with bowlab. This page holds small copies of the pictures.")]

@@ -34,9 +34,7 @@ def plot_comparison(table: Comparison, x: str | None = None) -> Plot:
     """
     if not isinstance(table, Comparison):
         raise TypeError("Give the table that compare returned, before any change to it.")
-    plot = (
-        _rows(table) if x is None else _lines(table, check_choice("x", x, ("words", "threshold")))
-    )
+    plot = _rows(table) if x is None else _lines(table, x)
     plot.suptitle(plain(table["protocol"].iloc[0]), fontsize=9)
     return plot
 
@@ -60,6 +58,7 @@ def _rows(table: Comparison) -> Plot:
 
 
 def _lines(table: Comparison, x: str) -> Plot:
+    check_choice("x", x, ("words", "threshold"))
     rows = table.assign(
         x=table.trials.groupby(["method", "kernel"], sort=False)[x].mean().to_numpy(),
         family=table["method"].astype(str).str.extract(r"([^\s,(]*)")[0],
@@ -68,7 +67,8 @@ def _lines(table: Comparison, x: str) -> Plot:
     for i, ((family, kernel), own) in enumerate(rows.groupby(["family", "kernel"], sort=False)):
         name = family if len(own) > 1 else str(own["method"].iloc[0])[:_LONGEST_NAME]
         label = plain(f"{name}, {kernel}" if table["kernel"].nunique() > 1 else name)
-        own, colour = own.sort_values("x"), PALETTE[i % len(PALETTE)]
+        own = own.sort_values("x")
+        colour = PALETTE[i % len(PALETTE)]
         axes.vlines(own["x"], own["low"], own["high"], colour, lw=0.8)
         axes.plot(own["x"], own["score"], "o-", color=colour, markersize=4, label=label)
     axes.set(xlabel=x, xscale="log" if x == "words" else "linear", ylabel=table.measure)

@@ -11,6 +11,20 @@ def save_table(table: pd.DataFrame, path: PathLike) -> None:
     """Write a table, such as `vocabulary.table()`, as UTF-8 CSV.
 
     Text that a spreadsheet would run as a formula is given a leading apostrophe.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Its index is written too, unless that only counts the rows.
+    path : file
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_table(pd.DataFrame({"name": ["=wheel"]}), f"{folder}/words.csv")
+    ...     pd.read_csv(f"{folder}/words.csv")["name"].item()
+    "'=wheel"
     """
     unnamed = isinstance(table.index, pd.RangeIndex) and table.index.name is None
     flat = table if unnamed else table.reset_index()

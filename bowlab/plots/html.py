@@ -3,12 +3,12 @@
 import base64
 import html
 import json
+import math
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from markupsafe import Markup, escape
 
 from bowlab.plots.colours import class_colour
@@ -78,7 +78,12 @@ def pager(action: Action, page: int, pages: int, back: str = "", on: str = "") -
     """Links to the pages before and after."""
     before = link((*action, page - 1), f"← {back}", disabled=page == 0 or None, title="Previous")
     after = link((*action, page + 1), f"{on} →", disabled=page >= pages - 1 or None, title="Next")
-    return note(before, f" page {page + 1} of {max(pages, 1):,} ", after)
+    return note(before, f" page {page + 1} of {pages:,} ", after)
+
+
+def paged(items: Any, page: int, size: int) -> tuple[Any, int]:
+    """One page of some items, and the number of pages."""
+    return items[page * size : (page + 1) * size], max(math.ceil(len(items) / size), 1)
 
 
 def static(*children: object) -> Html:
@@ -99,52 +104,10 @@ def static(*children: object) -> Html:
     return Html(text + (f"<style>{_THEME_RULE}</style>" if "on-white" in text else ""))
 
 
-def as_html(thing: Any) -> Html:
-    """Text, a Matplotlib or Plotly figure, a table, or a list of these, one above another."""
-    if isinstance(thing, list | tuple):
-        # Plotting functions return lists of lines or axes, which stand for one figure.
-        parts = {
-            id(part.get_figure(root=True)) if hasattr(part, "get_figure") else place: part
-            for place, part in enumerate(thing)
-        }
-        return tag("div", *(tag("div", as_html(part)) for part in parts.values()))
-    if hasattr(thing, "get_figure"):
-        from bowlab.plots.figure import figure_html  # Matplotlib is slow to import.
-
-        return figure_html(thing.get_figure(root=True))
-    if isinstance(thing, pd.Series | pd.DataFrame):
-        return div("table", Markup(pd.DataFrame(thing)._repr_html_()))
-    if hasattr(thing, "to_plotly_json"):
-        stand_in = note("An interactive Plotly figure is drawn here.")
-        return div("plotly", stand_in, data_figure=thing.to_json())
-    if hasattr(thing, "_repr_html_") and not hasattr(thing, "__html__"):
-        return div("table", Markup(thing._repr_html_()))
-    return Html(escape("" if thing is None else thing))
-
-
-def beside(*parts: object) -> Html:
-    """Show things side by side. In a narrow window they wrap.
-
-    Parameters
-    ----------
-    *parts
-        Mosaics, pictures, Matplotlib figures, tables or text. A list of them is a column.
-
-    Returns
-    -------
-    HTML, which shows itself in a notebook and in `live`.
-
-    Examples
-    --------
-    >>> both = beside("Before", ["After", pd.DataFrame({"words": [300]})])
-    """
-    return div("beside", *(div("column", as_html(part)) for part in parts))
-
-
 def count(number: int, noun: str) -> str:
     """Such as "1 patch" or "1,200 patches"."""
-    ending = "" if number == 1 else "es" if noun.endswith(("s", "ch")) else "s"
-    return f"{number:,} {noun}{ending}"
+    plural = f"{noun}es" if noun.endswith(("s", "ch")) else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def data_uri(content: bytes, kind: str) -> str:
@@ -180,7 +143,8 @@ def legend(classes: Iterable[object]) -> Html:
 
 def bars(names: Iterable[object], values: Collection[int], colours: Iterable[str]) -> Html:
     """A labelled bar for each count."""
-    longest, rows = max(values, default=1), []
+    longest = max(values, default=1)
+    rows = []
     for name, value, colour in zip(names, values, colours, strict=True):
         bar = tag("i", style=f"width:{45 * value / longest:.1f}%;background:{colour}")
         rows.append(div("bar", tag("span", name, title=name), bar, f"{value:,}"))

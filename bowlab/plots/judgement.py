@@ -1,6 +1,7 @@
 """A classifier's answers on held-out images and on single pictures, kept ready for questioning."""
 
 import functools
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bowlab.classify.metrics import mean_score
+from bowlab.classify.metrics import confusion, mean_score, score_name
 from bowlab.features.features import Features
 from bowlab.models.bag_of_words import BagOfWordsClassifier
-from bowlab.models.explanation import Explanation, explanations, leaning
+from bowlab.models.explanation import Explanation, explain_histogram, leaning
 from bowlab.plots.scene import Scene
 from bowlab.vocabulary.histograms import without_words
 
@@ -40,7 +41,7 @@ class Judgement:
         self.model, self.first = model, first or self
         self.features: Any = features
         self.multilabel = model.training_images_.multilabel
-        self.measure = "mean average precision" if self.multilabel else "mean class accuracy"
+        self.measure = score_name(model.training_images_.labels)
         if features is not None:
             self.images, self.truth = features.images, model.truth(features.images)
         self.leaning = functools.cache(functools.partial(leaning, model))
@@ -70,12 +71,17 @@ class Judgement:
     def score(self) -> float:
         return mean_score(self.truth, self.output)
 
+    @cached_property
+    def confusion(self) -> pd.DataFrame:
+        if self.multilabel:
+            raise ValueError("Where images have several classes, there is no confusion matrix.")
+        return confusion(self.truth, self.output)
+
     def scene(self, case: int) -> Scene:
         """One validation image."""
         rows = np.flatnonzero(self.features.image_index == case)
-        features, words = self.features.take(rows).of_images(case), self.first.words[rows]
-        unkept, title = np.full(len(rows), -1), features.images.title(0)
-        return Scene(features, unkept, title, case=case, quantised={self.model.vocabulary_: words})
+        scene = Scene.of(self.model.vocabulary_, self.features.take(rows).of_images(case))
+        return replace(scene, case=case, quantised={self.model.vocabulary_: self.first.words[rows]})
 
     def cases(self, cell: tuple) -> np.ndarray:
         """The validation images of a (true, predicted) pair of classes."""
@@ -85,13 +91,15 @@ class Judgement:
         """A class's validation images by what became of them; by rank, where there are scores."""
         if not self.multilabel:
             present, found = self.truth == label, self.output == label
-            masks = present & found, present & ~found, ~present & found
-            return dict(
-                zip(("Hits", "Misses", "False alarms"), map(np.flatnonzero, masks), strict=True)
-            )
+            return {
+                "Hits": np.flatnonzero(present & found),
+                "Misses": np.flatnonzero(present & ~found),
+                "False alarms": np.flatnonzero(~present & found),
+            }
         scores = self.output[:, pd.Index(self.model.classes_).get_loc(label)]
-        order, truth = np.argsort(-scores, kind="stable"), self.truth[label].to_numpy()
-        present, absent = order[truth[order] > 0], order[truth[order] < 0]
+        order = np.argsort(-scores, kind="stable")
+        marks = self.truth[label].to_numpy()[order]
+        present, absent = order[marks > 0], order[marks < 0]
         return {
             "Hits: highest-ranked positives": present,
             "Misses: lowest-ranked positives": present[::-1],
@@ -102,22 +110,20 @@ class Judgement:
         """Explain a picture's class; or, where images have several, its score for `label`."""
         return _verdict(self, scene, label if self.multilabel else None)
 
-    def histogram(self, scene: Scene) -> sparse.csr_array:
-        """What the classifier sees of a picture."""
-        words = scene.words(self.model.vocabulary_, nearest=True)
-        return self._seen(self.model.count(words, scene.features))
-
     def _seen(self, histograms: sparse.csr_array) -> sparse.csr_array:
         return without_words(histograms, self.model.words_off_, len(self.model.vocabulary_))
 
 
 @functools.lru_cache(maxsize=2)
 def _verdict(judged: Judgement, scene: Scene, label: object) -> Verdict:
-    model, histogram, rival = judged.model, judged.histogram(scene), None
+    model = judged.model
+    words = scene.words(model.vocabulary_, nearest=True)
+    histogram = judged._seen(model.count(words, scene.features))
+    rival = None
     if not judged.multilabel:
         label = model.classifier_.output(histogram)[0].item()
         truth = label if scene.case is None else judged.truth[scene.case].item()
         rival = truth if truth != label and truth in model.classes_.tolist() else None
-    explanation = next(explanations(model, histogram, label, rival))
+    explanation = explain_histogram(model, histogram, label, rival)
     absent = judged.multilabel and explanation.value <= 0
     return Verdict(f"no {label}" if absent else str(label), label, rival, explanation)

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from bowlab.classify.metrics import confusion
 from bowlab.plots import questions
 from bowlab.plots.colours import BLUE, ORANGE
-from bowlab.plots.html import Html, beside, count, div, link, note, pager, tag
+from bowlab.plots.display import beside
+from bowlab.plots.html import Html, count, div, link, note, paged, pager, tag
 from bowlab.plots.judgement import Judgement
 from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_row, word_title
 from bowlab.plots.picture_panes import with_heat
 from bowlab.plots.pictures import Annotated
-from bowlab.plots.questions import CELL_PAGE_SIZE, judged, label_of
+from bowlab.plots.questions import CELL_PAGE_SIZE
 from bowlab.plots.state import Ranking, State
 from bowlab.plots.word_panes import clickable, sized, switch_link
 from bowlab.vocabulary.ranking import placement
@@ -30,10 +30,7 @@ def model_row(state: State, word: int, lead: str, patches: int = 6) -> Row:
 
 def counts_on_show(state: State) -> pd.DataFrame:
     """The confusion matrix; of many classes, only the most confused."""
-    judgement = judged(state, "A confusion matrix", validated=True)
-    if judgement.multilabel:
-        raise ValueError("Where images have several classes, there is no confusion matrix.")
-    counts = confusion(judgement.truth, judgement.output)
+    counts = state.validated.confusion
     mutual = (counts + counts.T) * (1 - np.eye(len(counts)))
     mistakes = mutual[state.of_class] if state.of_class in mutual else mutual.sum()
     mistakes[mistakes.index.isin([state.of_class, *(state.cell or ())])] = np.inf
@@ -42,27 +39,24 @@ def counts_on_show(state: State) -> pd.DataFrame:
 
 
 def matrix(state: State) -> Html:
-    judgement, counts = judged(state, "A confusion matrix"), counts_on_show(state)
-    names, totals = counts.index.tolist(), pd.Series(judgement.truth).value_counts()
+    counts = counts_on_show(state)
+    names = counts.index.tolist()
+    totals = pd.Series(state.validated.truth).value_counts()
 
     def cell(pair: tuple, n: int) -> Html:
         if not n:
             return tag("td")
         opacity = round(210 * (n / totals[pair[0]]) ** 0.5)
         shade = f"{BLUE if pair[0] == pair[1] else ORANGE}{opacity:02x}"
-        chosen, about = "chosen" if pair == state.cell else None, "{} as {}".format(*pair)
-        button = link((questions.with_cell, pair), n, class_=chosen, title=about)
+        chosen = "chosen" if pair == state.cell else None
+        button = link((questions.with_cell, pair), n, class_=chosen, title="{} as {}".format(*pair))
         return tag("td", button, style=f"background:{shade}")
 
     head = tag("thead", tag("tr", tag("th"), *(tag("th", tag("span", name)) for name in names)))
-    rows = [
-        tag(
-            "tr",
-            tag("th", true),
-            *(cell((true, other), n) for other, n in zip(names, row, strict=True)),
-        )
-        for true, row in zip(names, counts.to_numpy(), strict=True)
-    ]
+    rows = []
+    for true, row in zip(names, counts.to_numpy(), strict=True):
+        cells = [cell((true, other), n) for other, n in zip(names, row, strict=True)]
+        rows.append(tag("tr", tag("th", true), *cells))
     some = " These classes are the most confused." if len(names) < len(totals) else ""
     table = tag("table", head, tag("tbody", *rows), class_="matrix")
     return tag("div", note(f"Rows are true, columns predicted.{some}"), table)
@@ -70,30 +64,28 @@ def matrix(state: State) -> Html:
 
 def case_images(state: State) -> list[Mosaic]:
     """A page of the chosen cell's images; or, where there is no matrix, ranked images."""
-    judgement = judged(state, "A prediction", validated=True)
-    images, chosen = judgement.images, state.case
-    handler = questions.with_case if state.live else None
+    judgement = state.validated
+
+    def row(cases: np.ndarray, title: str = "") -> Row:
+        handler = questions.with_case if state.live else None
+        return Row(tiles_of(judgement.images, cases, handler, state.case), title)
+
     if judgement.multilabel:
-        outcomes = judgement.outcomes(label_of(state)).items()
-        rows = [
-            Row(tiles_of(images, cases[:10], handler, chosen), name) for name, cases in outcomes
-        ]
-        return [Mosaic(rows, str(label_of(state)), 10, 84)]
+        rows = [row(cases[:10], name) for name, cases in judgement.outcomes(state.label).items()]
+        return [Mosaic(rows, str(state.label), 10, 84)]
     if state.cell is None:
         return []
     cases = judgement.cases(state.cell)
-    page = cases[state.cell_page * CELL_PAGE_SIZE :][:CELL_PAGE_SIZE]
+    page, _ = paged(cases, state.cell_page, CELL_PAGE_SIZE)
     title = "{}, predicted as {}: {}".format(*state.cell, count(len(cases), "image"))
-    return [
-        Mosaic([Row(tiles_of(images, page, handler, chosen))], title, 4 if state.live else 6, 96)
-    ]
+    return [Mosaic([row(page)], title, 4 if state.live else 6, 96)]
 
 
 def reasons(state: State) -> list[Mosaic]:
     """The words that spoke most for and against the answer for the picture that is open."""
     if state.opened is None or not len(state.opened.features):
         return []
-    verdict = judged(state, "A prediction").verdict(state.opened, label_of(state))
+    verdict = state.judged.verdict(state.opened, state.label)
     shares = verdict.explanation.contributions
     sides = {"For": shares[shares > 0], "Against": shares[shares < 0].iloc[::-1]}
     return [
@@ -104,34 +96,36 @@ def reasons(state: State) -> list[Mosaic]:
 
 def prediction_parts(state: State) -> list:
     """The mosaics of the Predictions tab."""
-    validated = judged(state, "A prediction").features is not None
+    validated = state.judged.features is not None
     return [*(case_images(state) if validated else []), *reasons(state)]
 
 
 def predictions_pane(state: State) -> Html:
-    judgement, top = judged(state, "A prediction"), note(_NO_VALIDATION)
-    if judgement.features is not None and judgement.multilabel:
-        top = tag("div", *case_images(state))
-    elif judgement.features is not None:
-        pages = -(-len(judgement.cases(state.cell)) // CELL_PAGE_SIZE) if state.cell else 0
-        turn = pager((questions.with_cell_page,), state.cell_page, pages)
-        images = (
-            [*case_images(state), turn] if state.cell else note("Click a cell to see its images.")
-        )
-        top = div("cases", beside(matrix(state), images))
-    why = (
-        div("reasons", beside(*mosaics), _arithmetic(state)) if (mosaics := reasons(state)) else ""
-    )
-    return tag("div", score(judgement), top, why)
+    mosaics = reasons(state)
+    why = div("reasons", beside(*mosaics), _arithmetic(state)) if mosaics else ""
+    return tag("div", score(state.judged), _cases(state), why)
+
+
+def _cases(state: State) -> Html:
+    """The validation images to choose from."""
+    if state.judged.features is None:
+        return note(_NO_VALIDATION)
+    if state.judged.multilabel:
+        return tag("div", *case_images(state))
+    if state.cell is None:
+        return div("cases", beside(matrix(state), note("Click a cell to see its images.")))
+    _, pages = paged(state.judged.cases(state.cell), state.cell_page, CELL_PAGE_SIZE)
+    turn = pager((questions.with_cell_page,), state.cell_page, pages)
+    return div("cases", beside(matrix(state), [*case_images(state), turn]))
 
 
 def score(judgement: Judgement) -> Html:
     """The validation score, beside the first if words have been switched."""
     if judgement.features is None:
         return Html()
-    first, text = judgement.first, f"Validation score ({judgement.measure}): {judgement.score:.1%}"
+    before = "" if judgement is judgement.first else f" (at first {judgement.first.score:.1%})"
     return div(
-        "heading score", text, "" if judgement is first else f" (at first {first.score:.1%})"
+        "heading score", f"Validation score ({judgement.measure}): {judgement.score:.1%}", before
     )
 
 
@@ -140,14 +134,14 @@ def switched_off(state: State) -> Html:
     judgement = state.judgement
     if judgement is None or (judgement is judgement.first and not judgement.model.words_off_):
         return Html()
-    off, first, changes = judgement.model.words_off_, judgement.first, []
+    off, first = judgement.model.words_off_, judgement.first
     links = [
         link((questions.switch, [w], False), word_title(state.fitted, w)) + " " for w in off[:12]
     ]
+    changes = []
     if state.opened is not None and len(state.opened.features):
-        before, now = (
-            each.verdict(state.opened, label_of(state)).answer for each in (first, judgement)
-        )
+        before = first.verdict(state.opened, state.label).answer
+        now = judgement.verdict(state.opened, state.label).answer
         change = f"still looks like: {now}" if before == now else f"changes from {before} to {now}"
         changes.append(tag("b", f"{state.opened.title} {change}. "))
     if judgement.features is not None:
@@ -159,7 +153,8 @@ def switched_off(state: State) -> Html:
 
 def suspects(state: State, rows: int = 5, patches: int = 6) -> Mosaic:
     """Words that belong to one class, and lie on borders or always in one place."""
-    places, shown = placement(state.fitted.occurrences), []
+    places = placement(state.fitted.occurrences)
+    shown = []
     for word in Ranking("shortcut").words(state.fitted, state.of_class)[:rows]:
         border, fixed = places.loc[word]
         why = f"{border:.0%} on borders" if border >= fixed else "in one place"
@@ -169,24 +164,22 @@ def suspects(state: State, rows: int = 5, patches: int = 6) -> Mosaic:
 
 def leant_on(state: State) -> list[Mosaic]:
     """The words that speak most for a class, beside those that look like shortcuts."""
-    label = label_of(state)
-    weights = judged(state, "A shortcut").leaning(label)
+    weights = state.judged.leaning(state.label)
     rows = _weighted_rows(state, weights[weights > 0].head(5))
-    return [sized(state, rows, f"What it leans on for {label}"), suspects(state)]
+    return [sized(state, rows, f"What it leans on for {state.label}"), suspects(state)]
 
 
 def shortcuts_pane(state: State) -> Html:
-    judgement = judged(state, "A shortcut")
     hint = note(
         "Left: each word's mean contribution to that class's training images. "
         "Right: words of one class that lie on borders, or always in one place."
     )
-    return tag("div", score(judgement) or note(_NO_VALIDATION), beside(*leant_on(state)), hint)
+    return tag("div", score(state.judged) or note(_NO_VALIDATION), beside(*leant_on(state)), hint)
 
 
 def class_report(state: State, length: int = 3) -> Html:
     """Some of a class's hits, misses and false alarms, each with the words that decided it."""
-    judgement, label = judged(state, "A report", validated=True), label_of(state)
+    judgement, label = state.validated, state.label
 
     def card(case: int) -> Html:
         scene = judgement.scene(case)
@@ -214,7 +207,7 @@ def _weighted_rows(state: State, weights: pd.Series) -> list[Row]:
 
 def _arithmetic(state: State) -> Html:
     """How the words' shares make the score."""
-    verdict = judged(state, "A prediction").verdict(state.picture(opened=True), label_of(state))
+    verdict = state.judged.verdict(state.picture(opened=True), state.label)
     value, baseline, shares, exact = verdict.explanation
     meaning = f"It is exactly {baseline:+.3f} plus the words' shares, {shares.sum():+.3f}."
     if not exact:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,13 +12,27 @@ import pandas as pd
 
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features
+from bowlab.models.inputs import images_of
 from bowlab.plots.colours import class_colour
-from bowlab.plots.html import Action, Html, count, div, legend, link, note, static, tag, wired
+from bowlab.plots.html import (
+    Action,
+    Html,
+    count,
+    div,
+    legend,
+    link,
+    note,
+    static,
+    swatch,
+    tag,
+    wired,
+)
 from bowlab.plots.patches import ALBUM, Tile
-from bowlab.runtime.checks import check_count, check_range
+from bowlab.runtime.checks import check_count, check_index
 from bowlab.runtime.files import PathLike
-from bowlab.vocabulary.ranking import rank, ranking_title, vocabulary_of
+from bowlab.vocabulary.ranking import rank, ranking_title
 from bowlab.vocabulary.vocabulary import Vocabulary
+from bowlab.vocabulary.words import vocabulary_of
 
 if TYPE_CHECKING:
     from bowlab.plots.figure import Plot
@@ -35,11 +50,12 @@ class Row(NamedTuple):
     colour: str | None = None  # Of a square before the title.
 
 
-class Printable:
+class Printable(ABC):
     """What shows itself in a notebook, and can be saved as a figure."""
 
+    @abstractmethod
     def html(self) -> Html:
-        raise NotImplementedError
+        """What a notebook or a page shows."""
 
     def __html__(self) -> Html:
         return self.html()
@@ -97,7 +113,7 @@ class Mosaic(Printable):
         return str(static(self, legend(self.tiles[0].images.classes if self.tiles else [])))
 
     def _row(self, row: Row, squares: Iterable[Html]) -> Html:
-        key = tag("span", "■ ", style=f"color:{row.colour}") if row.colour else ""
+        key = swatch(row.colour) if row.colour else ""
         title = link(row.action, row.title) if row.action else tag("b", row.title)
         words = div("words", key, title, " ", tag("span", row.note, class_="note"), title=row.note)
         label = div("label", words, row.control) if row.title or row.note else ""
@@ -106,11 +122,10 @@ class Mosaic(Printable):
         return div("row", label, div("tiles", *tiles, style=room))
 
     def _tile(self, tile: Tile, square: Html) -> Html:
-        colour = class_colour(tile.images.main_class[tile.image])
         return tag(
             "button" if tile.action else "span",
             square,
-            tag("span", class_="stripe", style=f"background:{colour}"),
+            tag("span", class_="stripe", style=f"background:{class_colour(tile.label)}"),
             tag("span", tile.caption, class_="caption") if tile.caption else "",
             class_=f"tile {tile.mark}".strip(),
             style=f"width:{int(10_000 / self.columns) / 100}%",
@@ -165,14 +180,15 @@ def mosaic(
     elif isinstance(words, Features | ImageSet):
         shown = _listed(words, which, patches)
     else:
-        vocabulary, length = vocabulary_of(words), patches
+        vocabulary = vocabulary_of(words)
         which = "representative" if which is None else which
         if isinstance(which, str | pd.Series):
             title = ranking_title(vocabulary, which) if title is None else title
             which = rank(vocabulary, which, of_class)[:rows]
-        elif np.isscalar(which):
-            which, length = [which], rows * patches
-        shown = [word_row(vocabulary, word, length) for word in which]
+        if np.isscalar(which):
+            shown = [word_row(vocabulary, which, rows * patches)]
+        else:
+            shown = [word_row(vocabulary, word, patches) for word in which]
     dashed = set(marked)
     for row in shown:
         row.tiles[:] = [t._replace(mark="marked") if t.number in dashed else t for t in row.tiles]
@@ -199,11 +215,11 @@ def members(vocabulary: Vocabulary, word: int, varied: bool = False) -> np.ndarr
     return vocabulary.occurrences.members(word, varied=varied)
 
 
-def word_row(vocabulary: Vocabulary, word: int, patches: int) -> Row:
+def word_row(vocabulary: Vocabulary, word: Any, patches: int) -> Row:
     """A word's most typical patches, from as many images as possible."""
-    check_range("A word", check_count("A word", word, 0), 0, len(vocabulary) - 1)
+    word = check_index("A word", word, len(vocabulary))
     tiles = tiles_of(vocabulary.occurrences.features, members(vocabulary, word, True)[:patches])
-    return Row(tiles, word_title(vocabulary, word), word_summary(vocabulary, word), int(word))
+    return Row(tiles, word_title(vocabulary, word), word_summary(vocabulary, word), word)
 
 
 def word_title(vocabulary: Vocabulary, word: int) -> str:
@@ -234,10 +250,11 @@ def _listed(source: Features | ImageSet, which: Any, length: int) -> list[Row]:
             for name, part in groups.items()
         }
         return [Row(tiles_of(source, numbers), str(name)) for name, numbers in chosen.items()]
+    images = images_of(source)
     if isinstance(source, Features):
-        images, noun, shows = source.images, "patch", source.images.membership[source.image_index]
+        noun, shows = "patch", images.membership[source.image_index]
     else:
-        images, noun, shows = source, "image", source.membership
+        noun, shows = "image", images.membership
     classes = {name: everything[mask] for name, mask in zip(images.classes, shows.T, strict=True)}
     return [
         Row(tiles_of(source, numbers[:length]), str(name), count(len(numbers), noun))

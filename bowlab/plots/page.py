@@ -16,7 +16,10 @@ from typing import Self
 import cv2
 from markupsafe import Markup
 
+from bowlab.datasets.image_set import ImageSet
+from bowlab.datasets.pixels import MAX_SIDE
 from bowlab.features.features import Features
+from bowlab.models.inputs import images_of
 from bowlab.plots.html import ROOT_CLASSES, SCRIPT, STYLE, Action, Html, div, tag, wired
 from bowlab.plots.patches import ALBUM, Album, Tile, encoded, picture_of
 from bowlab.runtime.files import PathLike, atomic_write
@@ -35,16 +38,26 @@ def plotly_script() -> str:
     return (resources.files("plotly") / "package_data/plotly.min.js").read_text(encoding="utf-8")
 
 
+def is_page(path: PathLike) -> bool:
+    """Whether a file has the name of a web page."""
+    return Path(path).suffix.lower() in (".html", ".htm")
+
+
+def page_path(path: PathLike) -> Path:
+    """`path`, if it has the name of a web page."""
+    if not is_page(path):
+        raise ValueError(f"A page's name ends in .html, unlike {Path(path).name}.")
+    return Path(path).expanduser()
+
+
 class Page(Album):
     """While it is open, tiles and pictures refer to its store of pictures."""
 
     def __init__(self, path: PathLike, title: str) -> None:
-        self.path, self.title = Path(path).expanduser(), title
-        if self.path.suffix.lower() not in (".html", ".htm"):
-            raise ValueError(f"A page's name ends in .html, unlike {self.path.name}.")
+        self.path, self.title = page_path(path), title
         self._moves: dict[tuple[str, ...], dict[str, Html]] = {}
-        self._numbers: dict[object, int] = {}
-        self._pictures: list[tuple[Tile, tuple[int, int]]] = []  # Each with its full size.
+        self._pictures: list[Tile] = []
+        self._places: dict[object, tuple[int, tuple[int, int]]] = {}
 
     def __enter__(self) -> Self:
         self._before = ALBUM.set(self)
@@ -64,7 +77,7 @@ class Page(Album):
         return [self._square_or_fault(tile, side) for tile in tiles]
 
     def square(self, tile: Tile, side: int) -> Html:
-        number, (width, height) = self._stored(Tile(tile.images, tile.image), tile.source)
+        number, (width, height) = self._stored(tile.source, tile.image)
         x, y, scale, angle = tile.frame((width, height))
         shift = f"translate({-100 * (x + 0.5) / width:.1f}%,{-100 * (y + 0.5) / height:.1f}%)"
         turn = f"rotate({-angle:.2f}rad)" if angle else ""
@@ -72,22 +85,11 @@ class Page(Album):
         return tag("span", tag("img", style=place, data_picture=number, alt=""), class_="crop")
 
     def whole(self, scene: Features, **attributes: object) -> Html:
-        number, (width, height) = self._stored(Tile(scene.images, 0), scene)
+        number, (width, height) = self._stored(scene, 0)
         return tag("img", data_picture=number, width=width, height=height, **attributes)
 
     def write(self, body: Html, controls: list | None = None) -> None:
         """Write the file. A live view's `controls` each have a name, a choice and their inputs."""
-        areas = [math.prod(size) * min(640 / max(size), 1) ** 2 for _, size in self._pictures]
-        share = min(math.sqrt(_PIXELS / max(sum(areas), 1)), 1)
-
-        def stored(image: Tile) -> str:
-            pixels = image.picture().pixels
-            size = [max(round(share * side), 1) for side in pixels.shape[1::-1]]
-            smaller = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-            return encoded(smaller, "webp", _QUALITY)
-
-        with threads() as pool:
-            pictures = list(pool.map(stored, [image for image, _ in self._pictures]))
         moves = json.dumps({"moves": list(self._moves.items()), "controls": controls})
         packed = base64.b64encode(gzip.compress(moves.encode(), 6, mtime=0)).decode()
         own = (Path(__file__).parent / "page.js").read_text(encoding="utf-8")
@@ -101,20 +103,34 @@ class Page(Album):
             tag("title", self.title),
             tag("style", Markup(STYLE)),
         )
-        data = f"const PICTURES = {json.dumps(pictures)}, MOVES = '{packed}';\n"
+        data = f"const PICTURES = {json.dumps(self._encoded_pictures())}, MOVES = '{packed}';\n"
         script = tag("script", Markup(data + SCRIPT + own))
-        page = tag(
-            "html", head, tag("body", div(f"{ROOT_CLASSES} page", body), plotly, script), lang="en"
-        )
+        content = tag("body", div(f"{ROOT_CLASSES} page", body), plotly, script)
+        page = tag("html", head, content, lang="en")
         with atomic_write(self.path) as file:
             file.write(f"<!doctype html>{page}".encode(errors="replace"))
 
-    def _stored(self, image: Tile, source: Features | object) -> tuple[int, tuple[int, int]]:
+    def _stored(self, source: Features | ImageSet, image: int) -> tuple[int, tuple[int, int]]:
         """A picture's number in the store, and its full size."""
-        path = image.images.paths[image.number]
+        whole = Tile(images_of(source), image)
+        path = whole.images.paths[image]
         key = path if isinstance(path, Path) else id(path)
-        if key not in self._numbers:
-            size = picture_of(source, image.number).full_size  # type: ignore[arg-type]
-            self._numbers[key] = len(self._pictures)
-            self._pictures.append((image, size))
-        return self._numbers[key], self._pictures[self._numbers[key]][1]
+        if key not in self._places:
+            self._places[key] = len(self._pictures), picture_of(source, image).full_size
+            self._pictures.append(whole)
+        return self._places[key]
+
+    def _encoded_pictures(self) -> list[str]:
+        """The store's pictures, all shrunk alike if they would take too much room."""
+        sizes = [size for _, size in self._places.values()]
+        area = sum(math.prod(size) * min(MAX_SIDE / max(size), 1) ** 2 for size in sizes)
+        share = min(math.sqrt(_PIXELS / max(area, 1)), 1)
+
+        def shrunk(image: Tile) -> str:
+            pixels = image.picture().pixels
+            size = [max(round(share * side), 1) for side in pixels.shape[1::-1]]
+            smaller = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+            return encoded(smaller, "webp", _QUALITY)
+
+        with threads() as pool:
+            return list(pool.map(shrunk, self._pictures))

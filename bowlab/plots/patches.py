@@ -14,6 +14,7 @@ from PIL import Image
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.pixels import Picture, read_picture
 from bowlab.features.features import Features
+from bowlab.models.inputs import images_of
 from bowlab.plots.html import Action, Html, data_uri, tag
 from bowlab.runtime.parallel import threads
 
@@ -36,12 +37,18 @@ class Tile(NamedTuple):
 
     @property
     def images(self) -> ImageSet:
-        return self.source.images if isinstance(self.source, Features) else self.source
+        return images_of(self.source)
 
     @property
     def image(self) -> int:
-        is_patch = isinstance(self.source, Features)
-        return int(self.source.image_index[self.number] if is_patch else self.number)  # type: ignore[union-attr]
+        if isinstance(self.source, Features):
+            return int(self.source.image_index[self.number])
+        return self.number
+
+    @property
+    def label(self) -> int:
+        """Its image's `main_class`."""
+        return self.images.main_class[self.image]
 
     def picture(self) -> Picture:
         """The image that it is cut from."""
@@ -71,7 +78,7 @@ class Tile(NamedTuple):
 
 def picture_of(source: Features | ImageSet, image: int) -> Picture:
     """One image, if it is still the one that was described. Recent files are decoded once."""
-    images = source.images if isinstance(source, Features) else source
+    images = images_of(source)
     if fault := images.fault(image):
         raise UnavailableError(fault)
     if isinstance(path := images.paths[image], Path):

@@ -7,28 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bowlab.datasets.splitting import turns
 from bowlab.models.explanation import patch_contributions
 from bowlab.plots.colours import YELLOW
-from bowlab.plots.html import (
-    Html,
-    as_html,
-    beside,
-    count,
-    div,
-    legend,
-    link,
-    note,
-    pager,
-    tag,
-    wired,
-)
+from bowlab.plots.display import as_html, beside
+from bowlab.plots.html import Html, count, div, legend, link, note, paged, pager, tag, wired
 from bowlab.plots.judgement import Verdict
 from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_title
 from bowlab.plots.patches import Tile
-from bowlab.plots.pictures import Annotated, WordMap, heat_layer, mapped
-from bowlab.plots.questions import label_of
+from bowlab.plots.pictures import Annotated, heat_layer
 from bowlab.plots.scene import Scene
 from bowlab.plots.state import State
+from bowlab.plots.word_map import WordMap, mapped
 from bowlab.plots.word_panes import clickable, sized
 from bowlab.vocabulary.search import similar_images, similar_patches
 from bowlab.vocabulary.vocabulary import Vocabulary
@@ -41,9 +31,8 @@ def with_heat(picture: Annotated, words: np.ndarray, verdict: Verdict) -> Annota
     """A picture whose patches are tinted by their words' shares in a verdict."""
     heat = patch_contributions(verdict.explanation, words)
     rival = f"against {verdict.label}" if verdict.rival is None else f"for {verdict.rival}"
-    return replace(
-        picture, layer=heat_layer(picture.scene, heat), key=(f"for {verdict.label}", rival)
-    )
+    key = f"for {verdict.label}", rival
+    return replace(picture, layer=heat_layer(picture.scene, heat), key=key)
 
 
 def shown_picture(state: State) -> list[Annotated]:
@@ -56,7 +45,7 @@ def shown_picture(state: State) -> list[Annotated]:
         scene.features, scene.title, outlined, state.spot, state.box, caption=caption, merged=True
     )
     if state.judgement and scene is state.opened and len(scene.features):
-        verdict = state.judgement.verdict(scene, label_of(state))
+        verdict = state.judgement.verdict(scene, state.label)
         picture = with_heat(picture, scene.words(state.fitted, nearest=True), verdict)
         picture.title += f" looks like: {verdict.answer}"
     return [picture]
@@ -85,21 +74,19 @@ def shown_pane(state: State) -> Html:
 
 def places(state: State) -> Html:
     """The selected word's most typical patches, in their pictures."""
-    features, pictures = state.features, []
-    images = features.image_index[state.members]
+    images = state.features.image_index[state.members]
+    pictures = []
     for image in pd.unique(images)[:_PLACES]:
-        own = features.take(state.members[images == image]).of_images(image)
-        name = own.images.title(0)
-        pictures.append(
-            Annotated(own, "", range(len(own)), caption=name, ink=YELLOW, merged=len(own) > 2)
-        )
+        own = state.features.take(state.members[images == image]).of_images(image)
+        picture = Annotated(own, outlined=range(len(own)), ink=YELLOW, merged=len(own) > 2)
+        pictures.append(replace(picture, caption=own.images.title(0)))
     return tag("div", div("heading", "Where it is found"), div("places", *pictures))
 
 
 def opened_map(state: State) -> WordMap:
     """The word map of the picture that was opened, or else of the one on show."""
-    scene, pick = state.picture(opened=True), (State.pick_word, state.threshold)
-    shown = mapped(state.vocabulary, scene, state.word, pick)
+    pick = State.pick_word, state.threshold
+    shown = mapped(state.vocabulary, state.picture(opened=True), state.word, pick)
     shown.picture.attributes = _pointing(opened=True)
     rows = [clickable(state, row, (*pick, row.word)) for row in shown.legend.rows]
     return replace(shown, legend=sized(state, rows, shown.legend.title))
@@ -108,17 +95,16 @@ def opened_map(state: State) -> WordMap:
 def picture_pane(state: State) -> Html:
     images, shown = state.features.images, opened_map(state)
     # The classes take turns, so that the first page has some of each.
-    classes = pd.Series(images.main_class)
-    numbers = np.argsort(classes.groupby(classes).cumcount().to_numpy(), kind="stable")
+    numbers = np.argsort(turns(images.main_class), kind="stable")
     if state.of_class is not None:
         numbers = np.flatnonzero(images.membership[:, images.classes == state.of_class])
-    page = numbers[state.gallery_page * _GALLERY_SIZE :][:_GALLERY_SIZE]
+    page, pages = paged(numbers, state.gallery_page, _GALLERY_SIZE)
     tiles = tiles_of(images, page, State.with_image, state.picture(opened=True).image)
-    pages = pager((State.with_gallery_page,), state.gallery_page, -(-len(numbers) // _GALLERY_SIZE))
+    turn = pager((State.with_gallery_page,), state.gallery_page, pages)
     file = tag("label", "Open a file, or drop one here", tag("input", type="file"), class_="file")
     return tag(
         "div",
-        div("toolbar", file, pages),
+        div("toolbar", file, turn),
         Mosaic([Row(tiles)], columns=_GALLERY_SIZE, side=72),
         beside([div("large", shown.picture), shown.histogram], shown.legend),
     )
@@ -126,41 +112,43 @@ def picture_pane(state: State) -> Html:
 
 def matches(state: State) -> list[Mosaic]:
     """The best matches of the box or the spot in other images, and images like the whole."""
-    scene, features = state.scene, state.features
-    if not len(scene.features):
+    if not len(state.scene.features):
         return []
-    found, alike = (
-        _search(state.fitted, scene, state.spot, state.box),
-        _alike(state.vocabulary, scene),
+    return [
+        sized(state, [_matching_patches(state)], "Where else is this?", 8),
+        sized(state, [_matching_images(state)], f"Images like {state.scene.title}", 8),
+    ]
+
+
+def _matching_patches(state: State) -> Row:
+    found = (
+        None if state.spot is None else _search(state.fitted, state.scene, state.spot, state.box)
     )
-    regions = features.take(found.index.to_numpy(int))
+    if found is None or found.empty:
+        return Row([], note="Click a spot or drag a box on the picture.")
+    regions = state.features.take(found.index.to_numpy(int))
     regions.positions, regions.scales = found[["x", "y"]].to_numpy(), found["scale"].to_numpy()
     if state.box:
         regions.angles = np.zeros(len(regions))
-    nearest = [
+    tiles = [
         Tile(regions, place, (State.with_patch, patch), caption=f"{distance:.2f}")
         for place, (patch, distance) in enumerate(found["distance"].items())
     ]
-    similar = [
-        Tile(features.images, image, (State.with_image, image), caption=f"{similarity:.2f}")
-        for image, similarity in alike.items()
+    query = "box" if state.box else "patch"
+    return Row(tiles, note=f"The best match of the {query} in each image, by distance.")
+
+
+def _matching_images(state: State) -> Row:
+    tiles = [
+        Tile(state.features.images, image, (State.with_image, image), caption=f"{similarity:.2f}")
+        for image, similarity in _alike(state.vocabulary, state.scene).items()
     ]
-    about = f"The best match of the {'box' if state.box else 'patch'} in each image, by distance."
-    about = about if nearest else "Click a spot or drag a box on the picture."
-    return [
-        sized(state, [Row(nearest, note=about)], "Where else is this?", 8),
-        sized(
-            state,
-            [Row(similar, note="By the cosine of their words' tf-idf.")],
-            f"Images like {scene.title}",
-            8,
-        ),
-    ]
+    return Row(tiles, note="By the cosine of their words' tf-idf.")
 
 
 def search_pane(state: State) -> Html:
     found = as_html(matches(state) or note("This picture has no patches to go by."))
-    return tag("div", found, legend(state.features.images.classes))
+    return tag("div", found, legend(state.classes))
 
 
 def _pointing(opened: bool) -> dict[str, Any]:
@@ -175,15 +163,12 @@ def _nearest(vocabulary: Vocabulary, scene: Scene, spot: int) -> list[tuple[int,
 
 
 @functools.lru_cache(maxsize=1)
-def _search(fitted: Vocabulary, scene: Scene, spot: int | None, box: tuple | None) -> pd.DataFrame:
-    if spot is None:
-        return pd.DataFrame(columns=["x", "y", "scale", "distance"], dtype=float)
+def _search(fitted: Vocabulary, scene: Scene, spot: int, box: tuple | None) -> pd.DataFrame:
     query = scene.features if box else scene.features.take(np.array([spot]))
     return similar_patches(fitted, query, box=box, count=24)
 
 
 @functools.lru_cache(maxsize=1)
 def _alike(vocabulary: Vocabulary, scene: Scene) -> pd.Series:
-    return similar_images(
-        vocabulary, scene.features if scene.image is None else scene.image, count=16
-    )
+    image = scene.features if scene.image is None else scene.image
+    return similar_images(vocabulary, image, count=16)

@@ -1,26 +1,20 @@
-"""One image, with outlines, heat or the colours of its words laid over it."""
+"""One image, with outlines or heat laid over it."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import cv2
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from bowlab.features.features import Features
 from bowlab.plots.colours import BLUE, ORANGE, YELLOW
-from bowlab.plots.html import Action, Html, beside, count, div, note, strokes, swatch, tag, wired
-from bowlab.plots.mosaic import Mosaic, Printable, word_row, word_title
+from bowlab.plots.html import Html, count, div, note, strokes, swatch, tag
+from bowlab.plots.mosaic import Printable
 from bowlab.plots.patches import ALBUM, UnavailableError, encoded, picture_of
-from bowlab.plots.scene import Scene
-from bowlab.runtime.checks import check_range
-from bowlab.vocabulary.ranking import vocabulary_of
-from bowlab.vocabulary.vocabulary import Vocabulary
+from bowlab.runtime.checks import check_index
 
-_HEAT_SIDE, _MAP_SIDE = 48, 640  # The pixels along the longer side of each layer.
-_GRID_PATCHES = 30  # So many patches of one size must lie on a grid.
-_HISTOGRAM_WORDS = 60
+_HEAT_SIDE, _MAP_SIDE = 48, 640  # The pixels along the longer side of the heat, and of outlines.
 
 
 @dataclass(repr=False)
@@ -66,8 +60,8 @@ class Annotated(Printable):
             width, height = picture_of(self.scene, 0).full_size
         except UnavailableError as fault:
             return tag("div", heading, div("fault", f"This image is {fault}."))
-        name, look = self.scene.images.title(0), "fill" if self.layer is None else "fill grey"
-        layers = [ALBUM.get().whole(self.scene, class_=look, alt=name)]
+        look = "fill" if self.layer is None else "fill grey"
+        layers = [ALBUM.get().whole(self.scene, class_=look, alt=self.scene.images.title(0))]
         if self.layer is not None:
             layers.append(tag("img", class_="layer", src=encoded(self.layer, "png"), alt=""))
         lines = []
@@ -101,7 +95,7 @@ class Annotated(Printable):
 
 def outline(
     features: Features,
-    patches: ArrayLike | None = None,
+    patches: Any = None,
     *,
     image: int | None = None,
     chosen: int | None = None,
@@ -136,15 +130,16 @@ def outline(
     if not isinstance(features, Features):
         raise TypeError("Patches are rows of Features, such as HessianLaplace().extract(images).")
     if patches is None:
-        patches = slice(None) if heat is None else []  # type: ignore[assignment]
-    rows = np.atleast_1d(np.arange(len(features))[patches])  # type: ignore[index]
+        patches = slice(None) if heat is None else []
+    rows = np.atleast_1d(np.arange(len(features))[patches])
     if image is None:
         leading = rows[:1] if chosen is None else [chosen]
-        image = next(iter(features.image_index[leading]), 0)
-    check_range("image", image, 0, len(features.images) - 1)
+        image = features.image_index[leading[0]] if len(leading) else 0
+    check_index("image", image, len(features.images))
     own = np.flatnonzero(features.image_index == image)
     picture = Annotated(features.of_images(image), title, np.flatnonzero(np.isin(own, rows)))
-    picture.chosen = next(iter(np.flatnonzero(own == chosen).tolist()), None)
+    if chosen in own:
+        picture.chosen = int(np.argmax(own == chosen))
     if heat is not None:
         if np.shape(heat) != (len(features),):
             raise ValueError(f"heat needs a number for each of the {len(features):,} patches.")
@@ -155,7 +150,7 @@ def outline(
 
 def heat_layer(scene: Features, heat: np.ndarray) -> np.ndarray:
     """Each patch's value spread as a Gaussian, scaled so that the strongest place is opaque."""
-    size, centres, radii = _on_layer(scene, _HEAT_SIDE)
+    size, centres, radii = on_layer(scene, _HEAT_SIDE)
     across, down = (
         np.exp(-2 * ((np.arange(side) - middle[:, None]) / np.maximum(radii[:, None], 1)) ** 2)
         for side, middle in zip(size, centres.T, strict=True)
@@ -167,118 +162,7 @@ def heat_layer(scene: Features, heat: np.ndarray) -> np.ndarray:
     return np.dstack([inks[(values > 0).astype(int)], stepped]).astype(np.uint8)
 
 
-@dataclass(repr=False)
-class WordMap(Printable):
-    """An image in the colours of its words, its histogram, and rows for its commonest words."""
-
-    picture: Annotated
-    histogram: Html
-    legend: Mosaic
-
-    def html(self) -> Html:
-        return beside([self.picture, self.histogram], self.legend)
-
-    def parts(self) -> list[Any]:
-        return [self.picture, self.legend]
-
-
-def word_map(words: object, image: Any) -> WordMap:
-    """Show an image with each patch in the colour of its word. Like words get like colours.
-
-    Parameters
-    ----------
-    words : a vocabulary, or a fitted algorithm or classifier
-    image : int, path, array, or an ImageSet or Features of one image
-        A number is that of a training image.
-
-    Returns
-    -------
-    A picture, with its histogram and a legend of its commonest words, that shows itself in a
-    notebook. It has `figure()` and `save(path)`.
-
-    Examples
-    --------
-    >>> from bowlab import DenseSIFT, KMeansWords
-    >>> features = DenseSIFT().extract([np.eye(64)])
-    >>> len(word_map(KMeansWords(3).fit(features), np.eye(48)).legend.words)
-    3
-    """
-    vocabulary = vocabulary_of(words)
-    return mapped(vocabulary, Scene.of(vocabulary, image))
-
-
-def mapped(
-    vocabulary: Vocabulary, scene: Scene, chosen: int | None = None, pick: Action | None = None
-) -> WordMap:
-    """`word_map` of a scene. A click on a bar of its histogram gives `pick` the word."""
-    words = scene.words(vocabulary)
-    counts = pd.Series(words).value_counts()
-    inks = _word_colours(vocabulary, counts.index)
-    layer = _map_layer(scene.features, inks.loc[words].to_numpy(), words == chosen)
-    size = f"{count(len(words), 'patch')} in {count(len(counts), 'word')}"
-    caption = f"{size}. Like words have like colours."
-    picture = Annotated(scene.features, scene.title, layer=layer, caption=caption)
-    commonest = counts[:_HISTOGRAM_WORDS]
-    colours = {word: f"#{inks.loc[word].to_numpy().tobytes().hex()}" for word in commonest.index}
-    columns = [
-        tag(
-            "button" if pick else "span",
-            class_="bin chosen" if word == chosen else "bin",
-            style=f"height:{100 * n / commonest.iloc[0]:.0f}%;background:{colours[word]}",
-            title=f"{word_title(vocabulary, word)}: {count(n, 'patch')}",
-            **(wired((*pick, word)) if pick else {}),
-        )
-        for word, n in commonest.items()
-    ]
-    tallest = count(max(counts, default=0), "patch")
-    scale = f"Its histogram: the {count(len(columns), 'commonest word')}, with up to {tallest}."
-    rows = [
-        word_row(vocabulary, word, 6)._replace(
-            note=f"{count(n, 'patch')} here", colour=colours[word]
-        )
-        for word, n in commonest[:6].items()
-    ]
-    histogram = tag("div", div("histogram", *columns), note(scale))
-    return WordMap(picture, histogram, Mosaic(rows, "Its commonest words", 6))
-
-
-def _word_colours(vocabulary: Vocabulary, words: pd.Index) -> pd.DataFrame:
-    """RGB by word: its rank along each of the three principal axes of these words' centres."""
-    _, first_centre = np.unique(vocabulary.word_of_centre, return_index=True)
-    centres = vocabulary.centres[first_centre[words]]
-    centred = centres - centres.sum(axis=0) / max(len(words), 1)
-    _, directions = np.linalg.eigh(centred.T @ centred)
-    places = pd.DataFrame(centred @ directions.take([-1, -2, -3], axis=1, mode="wrap"), words)
-    return (25 + 230 * places.rank(method="first", pct=True)).astype(np.uint8)
-
-
-def _map_layer(scene: Features, colours: np.ndarray, lit: np.ndarray) -> np.ndarray:
-    """A square for each patch of a grid's finest size, or else a disc. The `lit` get white rims."""
-    (width, height), centres, radii = _on_layer(scene, _MAP_SIDE)
-    layer = np.zeros((height, width, 4), np.uint8)
-    inks, white = np.column_stack([colours, np.full(len(colours), 175)]).tolist(), (255,) * 4
-    finest = np.flatnonzero(radii == radii.min(initial=np.inf))
-    if len(finest) >= _GRID_PATCHES:
-        reach = np.array(
-            [np.diff(np.unique(x)).min(initial=2 * radii.max()) / 2 for x in centres[finest].T]
-        )
-        corners = np.rint([centres[finest] - reach, centres[finest] + reach]).astype(int).tolist()
-        for row, low, high in zip(finest, *corners, strict=True):
-            cv2.rectangle(layer, low, high, inks[row], cv2.FILLED)
-            if lit[row]:
-                cv2.rectangle(layer, np.add(low, 2), np.subtract(high, 2), white, 2)
-    else:
-        for row in np.argsort(-radii):
-            centre, radius = (
-                np.rint(centres[row]).astype(int).tolist(),
-                round(2 * radii[row] ** 0.5),
-            )
-            cv2.circle(layer, centre, radius, [*inks[row][:3], 225], cv2.FILLED, cv2.LINE_AA)
-            cv2.circle(layer, centre, radius, white, 5 if lit[row] else 1, cv2.LINE_AA)
-    return layer
-
-
-def _on_layer(scene: Features, side: int) -> tuple[list[int], np.ndarray, np.ndarray]:
+def on_layer(scene: Features, side: int) -> tuple[list[int], np.ndarray, np.ndarray]:
     """The size of a layer whose longer side is `side`, and the patches' centres and radii on it."""
     size = scene.sizes()[0]
     zoom = side / size.max()

@@ -14,6 +14,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Patch, Rectangle
 
 from bowlab.plots.colours import BLUE, ORANGE, YELLOW, class_colour
+from bowlab.plots.curve_pane import AXIS, Curve
 from bowlab.plots.figure import Plot, new_plot, plain
 from bowlab.plots.patches import Tile, UnavailableError, picture_of
 
@@ -41,31 +42,20 @@ def sheet(parts: Sequence[Any], title: str = "") -> Plot:
         axes.set_anchor("N")
         draw = _draw_mosaic if part in mosaics else _draw_picture
         heights.append(draw(axes, part, width) + 0.16 * heading.count("\n"))
-    tiles = [tile for each in mosaics for tile in each.tiles]
-    classes = {tile.images.main_class[tile.image]: tile.images.classes for tile in tiles}
-    shown = sorted(index for index in classes if index >= 0)[:_LEGEND_SIZE]
-    columns = max(int(sum(widths) / 1.6), 1)
-    if shown:
-        keys = [Patch(color=class_colour(index)) for index in shown]
-        names = [_wrapped(classes[index][index], 1.3) for index in shown]
-        look = {"fontsize": 7, "frameon": False, "labelcolor": "black"}
-        plot.legend(keys, names, loc="outside lower center", ncols=columns, **look)
     if title:
         plot.suptitle(_wrapped(title, 0.75 * sum(widths)), fontsize=10, color="black")
-    margin = 0.5 + 0.3 * bool(title) + 0.17 * np.ceil(len(shown) / columns)
+    tiles = [tile for each in mosaics for tile in each.tiles]
+    margin = 0.5 + 0.3 * bool(title) + _draw_legend(plot, tiles, sum(widths))
     plot.set_size_inches(sum(widths) + 0.2 * len(parts), max(heights) + margin)
     return plot
 
 
-def curve_plot(figure: dict, title: str) -> Plot:
-    """The explorer's curve, from its Plotly figure."""
-    (line,), layout = figure["data"], figure["layout"]
-    (marker,) = layout["shapes"]
+def curve_plot(curve: Curve, title: str) -> Plot:
+    """The explorer's curve."""
     plot, axes = new_plot()
-    axes.plot(line["x"], line["y"], color=BLUE)
-    axes.plot(marker["xanchor"], marker["yanchor"], "o", color=ORANGE, markersize=9)
-    xlabel, ylabel = (layout[axis]["title"]["text"] for axis in ("xaxis", "yaxis"))
-    axes.set(xlabel=xlabel, ylabel=ylabel, title=plain(title), ylim=(0, None))
+    axes.plot(curve.x, curve.y, color=BLUE)
+    axes.plot(*curve.marker, "o", color=ORANGE, markersize=9)
+    axes.set(xlabel=AXIS, ylabel=curve.name, title=plain(title), ylim=(0, None))
     return plot
 
 
@@ -84,6 +74,19 @@ def confusion_plot(counts: pd.DataFrame, title: str) -> Plot:
     axes.set(xlabel="predicted class", ylabel="true class")
     plot.suptitle(_wrapped(title, 0.7 * side), fontsize=11)
     return plot
+
+
+def _draw_legend(plot: Plot, tiles: list[Tile], width: float) -> float:
+    """Name the classes of some tiles, and give the height in inches."""
+    classes = {tile.label: tile.images.classes[tile.label] for tile in tiles if tile.label >= 0}
+    shown = sorted(classes)[:_LEGEND_SIZE]
+    columns = max(int(width / 1.6), 1)
+    if shown:
+        keys = [Patch(color=class_colour(label)) for label in shown]
+        names = [_wrapped(classes[label], 1.3) for label in shown]
+        look = {"fontsize": 7, "frameon": False, "labelcolor": "black"}
+        plot.legend(keys, names, loc="outside lower center", ncols=columns, **look)
+    return 0.17 * np.ceil(len(shown) / columns)
 
 
 def _draw_mosaic(axes: Axes, mosaic: Any, width: float) -> float:
@@ -110,8 +113,7 @@ def _draw_tile(axes: Axes, tile: Tile, x: float, y: float) -> None:
         axes.imshow(tile.pixels(160), extent=(x, x + 0.96, y + 0.96, y), alpha=alpha)
     except UnavailableError as fault:
         axes.text(x + 0.48, y + 0.48, str(fault), fontsize=6, ha="center", color="black")
-    colour = class_colour(tile.images.main_class[tile.image])
-    axes.add_patch(Rectangle((x, y + 0.96), 0.96, 0.08, fc=colour))
+    axes.add_patch(Rectangle((x, y + 0.96), 0.96, 0.08, fc=class_colour(tile.label)))
     if tile.mark in _MARKS:
         axes.add_patch(Rectangle((x, y), 0.96, 0.96, fill=False, **_MARKS[tile.mark]))
     caption = tile.caption if len(tile.caption) < 13 else f"{tile.caption[:11]}…"
@@ -135,17 +137,13 @@ def _draw_picture(axes: Axes, annotated: Any, inches: float) -> float:
     for squares, colour in annotated.polygons():
         for ink, line in (("black", 2.5), (colour, 1.3)):
             axes.add_collection(PolyCollection(squares, fc="none", ec=ink, lw=line), autolim=False)
-    caption = _wrapped(annotated.caption, inches)
-    axes.annotate(
-        caption,
-        (0, 0),
-        (0, -4),
-        "axes fraction",
-        "offset points",
-        va="top",
-        fontsize=8,
-        color="black",
-    )
+    below: dict = {
+        "xy": (0, 0),
+        "xycoords": "axes fraction",
+        "xytext": (0, -4),
+        "textcoords": "offset points",
+    }
+    axes.annotate(_wrapped(annotated.caption, inches), **below, va="top", fontsize=8, color="black")
     if annotated.key:
         shades = ScalarMappable(cmap=LinearSegmentedColormap.from_list("", [BLUE, "0.7", ORANGE]))
         key = axes.figure.colorbar(shades, ax=axes, location="bottom", shrink=0.6, aspect=30)

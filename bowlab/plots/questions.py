@@ -2,26 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from bowlab.plots.judgement import Judgement
-from bowlab.plots.state import State, check_number, gesture
+from bowlab.plots.state import State, gesture
+from bowlab.runtime.checks import check_index
 
 CELL_PAGE_SIZE = 16
-
-
-def judged(state: State, purpose: str, *, validated: bool = False) -> Judgement:
-    """The classifier, which `purpose` needs."""
-    if state.judgement is None or (validated and state.judgement.features is None):
-        raise ValueError(f"{purpose} needs a fitted classifier: use explore(model, validation).")
-    return state.judgement
-
-
-def label_of(state: State) -> Any:
-    """The class that the classifier is questioned about."""
-    return state.features.images.classes.tolist()[0] if state.of_class is None else state.of_class
 
 
 def own_words(state: State) -> list[int]:
@@ -35,12 +22,10 @@ def own_words(state: State) -> list[int]:
 def with_cell(state: State, cell: tuple | None) -> State:
     """Choose a cell of the confusion matrix, and open its first image."""
     if cell is not None:
-        judgement = judged(state, "A cell", validated=True)
-        if judgement.multilabel:
-            raise ValueError("Where images have several classes, there is no confusion matrix.")
-        classes = np.union1d(judgement.truth, judgement.model.classes_).tolist()
-        pair = isinstance(cell, tuple | list) and len(cell) == 2
-        if not pair or any(name not in classes for name in cell):
+        judgement = state.validated
+        classes = np.union1d(judgement.confusion.index.tolist(), judgement.model.classes_).tolist()
+        is_pair = isinstance(cell, tuple | list) and len(cell) == 2
+        if not is_pair or any(name not in classes for name in cell):
             raise ValueError(f"A cell is a (true, predicted) pair from {classes}, not {cell!r}.")
         cell = tuple(cell)
         if len(cases := judgement.cases(cell)):
@@ -58,11 +43,11 @@ def with_case(state: State, case: int | None) -> State:
     """Open a validation image, and the cell and page that it is in."""
     if case is None:
         return state if state.case is None else state.with_image(None)
-    judgement = judged(state, "A case of the validation images", validated=True)
-    case = check_number("case", case, len(judgement.images))
+    judgement = state.validated
+    case = check_index("case", case, len(judgement.images))
     state = replace(state.showing(judgement.scene(case)), tab="Predictions")
     # The word that spoke most for the answer is the one to look at first.
-    shares = judgement.verdict(state.scene, label_of(state)).explanation.contributions
+    shares = judgement.verdict(state.scene, state.label).explanation.contributions
     if len(shares):
         state = state.pick_word(state.fitted.threshold, shares.index[0])
         state = replace(state, visited=state.opened)
@@ -71,16 +56,16 @@ def with_case(state: State, case: int | None) -> State:
 
 def with_words_off(state: State, words: Iterable[int]) -> State:
     """Train again with exactly these words off."""
-    numbers = sorted({check_number("A word", word, len(state.fitted)) for word in words})
+    numbers = sorted({check_index("A word", word, len(state.fitted)) for word in words})
     if state.judgement is None and not numbers:
         return state
-    judgement = judged(state, "Switching words off").without(numbers)
+    judgement = state.judged.without(numbers)
     return _in_its_cell(replace(state, judgement=judgement))
 
 
 @gesture
 def switch(state: State, words: list[int], off: bool) -> State:
-    now = set(judged(state, "Switching words off").model.words_off_)
+    now = set(state.judged.model.words_off_)
     return with_words_off(state, now | set(words) if off else now - set(words))
 
 

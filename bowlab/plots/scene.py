@@ -45,7 +45,8 @@ class Scene:
 def _training_scene(kept: Features, image: int) -> Scene:
     """A vocabulary may keep only a sample of an image's patches, so it is described again."""
     whole = own = described(kept, image)
-    rows, title = np.flatnonzero(kept.image_index == image), kept.images.title(image)
+    rows = np.flatnonzero(kept.image_index == image)
+    title = kept.images.title(image)
     if kept.extractor is not None and not kept.images.fault(image):
         with suppress(ImportError):  # Words from DINOv2 can be looked at without PyTorch.
             whole = kept.extractor.extract(own.images)
@@ -53,7 +54,8 @@ def _training_scene(kept: Features, image: int) -> Scene:
         return Scene(own, rows, title, image)
     known, every = (np.column_stack([f.positions, f.scales, f.angles]) for f in (own, whole))
     patches = np.full(len(whole), -1)
-    patches[KDTree(every).query(known)[1]] = rows
+    _, same_frame = KDTree(every).query(known)
+    patches[same_frame] = rows
     return Scene(whole, patches, title, image)
 
 

@@ -13,12 +13,14 @@ import numpy as np
 import pandas as pd
 
 from bowlab.features.features import Features
+from bowlab.plots.html import paged
 from bowlab.plots.judgement import Judgement
 from bowlab.plots.mosaic import members
 from bowlab.plots.scene import Scene
-from bowlab.runtime.checks import check_choice, check_count, check_range
+from bowlab.runtime.checks import check_choice, check_index, check_range
 from bowlab.vocabulary.ranking import NEED_CLASSES, RANKINGS, rank, ranking_title
 from bowlab.vocabulary.search import rows_within
+from bowlab.vocabulary.tree import WordTree
 from bowlab.vocabulary.vocabulary import Vocabulary
 
 PAGE_SIZE = 24  # Patches of a word.
@@ -30,11 +32,6 @@ def gesture(handler: Handler) -> Handler:
     """Let the browser call a handler, by its name."""
     GESTURES[handler.__name__] = handler
     return handler
-
-
-def check_number(name: str, value: object, length: int) -> int:
-    """`value` as a place among `length` things."""
-    return int(check_range(name, check_count(name, value, 0), 0, length - 1))
 
 
 class Ranking(NamedTuple):
@@ -78,7 +75,7 @@ class State:
     pointed: int | None = None  # The chosen descriptor of `visited`.
     box: tuple[float, ...] | None = None
     gallery_page: int = 0
-    judgement: Judgement | None = None  # With these three, see questions.py.
+    judgement: Judgement | None = None  # questions.py has the handlers of these three.
     cell: tuple | None = None
     cell_page: int = 0
     live: bool = True  # A saved page offers fewer gestures.
@@ -89,8 +86,8 @@ class State:
         labelled = vocabulary.occurrences.class_images.nnz > 0
         good, bad = ("representative", "mixed") if labelled else ("detailed", "largest")
         state = State(vocabulary, vocabulary, Ranking(good), Ranking(bad))
-        largest = vocabulary.occurrences.sizes.argmax()
-        return state.with_word(next(iter(state.ranked(state.ranking)), largest))
+        best = state.ranked(state.ranking)
+        return state.with_word(best[0] if len(best) else vocabulary.occurrences.sizes.argmax())
 
     @property
     def features(self) -> Features:
@@ -99,6 +96,10 @@ class State:
     @property
     def threshold(self) -> float | None:
         return self.vocabulary.threshold
+
+    @property
+    def tree(self) -> WordTree:
+        return self.fitted.require_tree()
 
     @property
     def tabs(self) -> list[str]:
@@ -112,8 +113,27 @@ class State:
         return members(self.vocabulary, self.word)
 
     @property
-    def pages(self) -> int:
-        return max(int(np.ceil(len(self.members) / PAGE_SIZE)), 1)
+    def judged(self) -> Judgement:
+        """The classifier, for what cannot do without one."""
+        if self.judgement is None:
+            raise ValueError("That needs a fitted classifier: use explore(model, validation).")
+        return self.judgement
+
+    @property
+    def validated(self) -> Judgement:
+        """The classifier, for what needs its validation images too."""
+        if self.judged.features is None:
+            raise ValueError("That needs validation images: use explore(model, validation).")
+        return self.judged
+
+    @property
+    def classes(self) -> list:
+        return self.features.images.classes.tolist()
+
+    @property
+    def label(self) -> Any:
+        """The class that the classifier is questioned about."""
+        return self.classes[0] if self.of_class is None else self.of_class
 
     @property
     def scene(self) -> Scene:
@@ -140,8 +160,7 @@ class State:
 
     def ranking_choices(self) -> dict[str, Ranking]:
         """The rankings that the menus offer, by title."""
-        labelled = len(self.features.images.classes) > 0
-        named = [Ranking(name) for name in RANKINGS if labelled or name not in NEED_CLASSES]
+        named = [Ranking(name) for name in RANKINGS if self.classes or name not in NEED_CLASSES]
         choices = [*named, self.ranking, self.contrast]
         return {ranking_title(self.vocabulary, each.by): each for each in choices}
 
@@ -165,7 +184,7 @@ class State:
 
     def with_word(self, word: int) -> "State":
         """Select a word. The picture stays if it was opened and shows the word."""
-        state = self._selecting(check_number("word", word, len(self.vocabulary)))
+        state = self._selecting(check_index("word", word, len(self.vocabulary)))
         opened = self.opened if self.opened is self.visited or self.tab == "Picture" else None
         shows_it = opened is not None and word in opened.words(self.vocabulary)
         return replace(state, visited=opened if shows_it else None, pointed=None, box=None)
@@ -175,28 +194,28 @@ class State:
         """Select a patch and its word, and show its picture."""
         if patch is None:
             return self.with_word(self.word)
-        patch = check_number("patch", patch, len(self.features))
+        patch = check_index("patch", patch, len(self.features))
         state = replace(self, patch=patch, visited=None, pointed=None, box=None)
         return state._selecting(self.vocabulary.occurrences.words[patch])
 
     @gesture
     def with_page(self, page: int) -> "State":
-        return replace(self, page=check_number("page", page, self.pages))
+        _, pages = paged(self.members, 0, PAGE_SIZE)
+        return replace(self, page=check_index("page", page, pages))
 
     @gesture
     def with_words(self, words: Iterable[int]) -> "State":
-        numbers = {check_number("A word", word, len(self.vocabulary)) for word in words}
+        numbers = {check_index("A word", word, len(self.vocabulary)) for word in words}
         return replace(self, words=tuple(sorted(numbers)))
 
     def with_ranking(self, by: str | pd.Series, side: str = "ranking") -> "State":
         rank(self.vocabulary, by)  # It refuses what is impossible.
-        changes: dict[str, Any] = {
-            side: Ranking(by, self.vocabulary if isinstance(by, pd.Series) else None)
-        }
-        return replace(self, **changes)
+        return self._ranking(
+            side, Ranking(by, self.vocabulary if isinstance(by, pd.Series) else None)
+        )
 
     def with_class(self, label: object) -> "State":
-        if label not in [None, *self.features.images.classes.tolist()]:
+        if label not in [None, *self.classes]:
             raise ValueError(f"There is no class {label!r} among these images.")
         return replace(self, of_class=label, gallery_page=0)
 
@@ -224,12 +243,11 @@ class State:
 
     @gesture
     def pick_ranking(self, side: str, number: int) -> "State":
-        changes: dict[str, Any] = {side: list(self.ranking_choices().values())[number]}
-        return replace(self, **changes)
+        return self._ranking(side, list(self.ranking_choices().values())[number])
 
     @gesture
     def pick_class(self, number: int) -> "State":
-        return self.with_class([None, *self.features.images.classes.tolist()][number])
+        return self.with_class([None, *self.classes][number])
 
     @gesture
     def name_word(self, threshold: float | None, word: int, name: str) -> "State":
@@ -246,11 +264,9 @@ class State:
         """Open a picture, and select its commonest word unless it shows the selected one."""
         state = replace(self, opened=scene, visited=scene, pointed=None, box=None)
         words = scene.words(self.vocabulary)
-        return (
-            state
-            if self.word in words or not len(words)
-            else state._selecting(np.bincount(words).argmax())
-        )
+        if self.word in words or not len(words):
+            return state
+        return state._selecting(np.bincount(words).argmax())
 
     @gesture
     def with_image(self, image: Any, title: str | None = None) -> "State":
@@ -260,9 +276,8 @@ class State:
 
     @gesture
     def open_shown(self) -> "State":
-        return replace(
-            self, opened=self.scene, visited=self.scene, pointed=self.spot, tab="Picture"
-        )
+        scene = self.scene
+        return replace(self, opened=scene, visited=scene, pointed=self.spot, tab="Picture")
 
     @gesture
     def with_gallery_page(self, page: int) -> "State":
@@ -288,8 +303,9 @@ class State:
         if self.spot is None or scene is not self.scene:
             return self.click_picture(opened, 0.5, 0.5)
         offsets = scene.features.positions - scene.features.positions[self.spot]
-        ahead, distances = offsets @ (dx, dy), np.linalg.norm(offsets, axis=1)
-        costs = np.where(ahead > 0, 3 * distances - 2 * ahead, np.inf)
+        ahead = offsets @ (dx, dy)
+        # A step to the side costs three times as much as one straight on.
+        costs = np.where(ahead > 0, 3 * np.linalg.norm(offsets, axis=1) - 2 * ahead, np.inf)
         return self._at_spot(scene, int(costs.argmin())) if (ahead > 0).any() else self
 
     @gesture
@@ -303,6 +319,11 @@ class State:
     def picture(self, opened: bool) -> Scene:
         """The large picture of the Picture tab, or the one on show beside the tabs."""
         return self.opened if opened and self.opened else self.scene
+
+    def _ranking(self, side: str, chosen: Ranking) -> "State":
+        return (
+            replace(self, ranking=chosen) if side == "ranking" else replace(self, contrast=chosen)
+        )
 
     def _at_spot(self, scene: Scene, spot: int) -> "State":
         patch = self.patch if scene.patches[spot] < 0 else int(scene.patches[spot])

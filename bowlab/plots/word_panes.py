@@ -1,26 +1,30 @@
 """Panes that look at words: rankings, the map, a word's history, and the selected word."""
 
 import functools
+import json
 import math
+from collections.abc import Callable
 from pathlib import PurePath
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 from bowlab.plots import questions
 from bowlab.plots.colours import class_colour
 from bowlab.plots.curve_pane import exact_text
+from bowlab.plots.display import beside
 from bowlab.plots.html import (
     Action,
     Html,
     bars,
-    beside,
     count,
     div,
     legend,
     link,
     menu,
     note,
+    paged,
     pager,
     tag,
     wired,
@@ -61,7 +65,8 @@ def word_rows(state: State, words: np.ndarray, patches: int = 6) -> list[Row]:
 
 def rankings(state: State, rows: int | None = None, patches: int = 6) -> list[Mosaic]:
     """The two rankings: by default, good words beside bad ones."""
-    mosaics, rows = [], rows or (6 if state.fitted.tree else 7)
+    rows = rows or (6 if state.fitted.tree else 7)  # The curve takes the room of one.
+    mosaics = []
     for ranking in (state.ranking, state.contrast):
         shown = word_rows(state, state.ranked(ranking)[:rows], patches)
         mosaics.append(sized(state, shown, ranking_title(state.vocabulary, ranking.by), patches))
@@ -69,47 +74,44 @@ def rankings(state: State, rows: int | None = None, patches: int = 6) -> list[Mo
 
 
 def rankings_pane(state: State) -> Html:
-    titles, columns = list(state.ranking_choices()), []
+    titles = list(state.ranking_choices())
+    columns = []
     for side, mosaic in zip(("ranking", "contrast"), rankings(state), strict=True):
         choice = menu((State.pick_ranking, side), "Rank by", titles, titles.index(mosaic.title))
         mosaic.title = ""
         columns.append([choice, mosaic])
-    return tag("div", _selection(state), beside(*columns), legend(state.features.images.classes))
+    return tag("div", _selection(state), beside(*columns), legend(state.classes))
 
 
 def word_grid(state: State) -> list[Mosaic]:
     """The first ranking's top words, as one patch each, with like next to like."""
-    vocabulary, title = state.vocabulary, ranking_title(state.vocabulary, state.ranking.by)
+    vocabulary = state.vocabulary
+
+    def tile(word: int, patch: int) -> Tile:
+        is_dimmed = state.words and word not in state.words
+        mark = "dimmed" if is_dimmed else ""
+        mark = "chosen" if word == state.word else mark
+        action = State.pick_word, state.threshold, word
+        return Tile(state.features, patch, action, mark, word_title(vocabulary, word))
+
     top = state.ranking.words(vocabulary, state.of_class)[: math.prod(_MAP_SHAPE)]
-    tiles = [
-        Tile(
-            state.features,
-            patch,
-            (State.pick_word, state.threshold, word),
-            "chosen"
-            if word == state.word
-            else "dimmed"
-            if state.words and word not in state.words
-            else "",
-            word_title(vocabulary, word),
-        )
-        for word, patch in _laid_out(vocabulary, tuple(top.tolist()))
-    ]
-    title = f"{title}: {count(len(tiles), 'word')}, like next to like"
+    tiles = [tile(word, patch) for word, patch in _laid_out(vocabulary, tuple(top.tolist()))]
+    ranking = ranking_title(vocabulary, state.ranking.by)
+    title = f"{ranking}: {count(len(tiles), 'word')}, like next to like"
     return [Mosaic([Row(tiles)], title, _MAP_SHAPE[1], _SIDE)]
 
 
 def map_pane(state: State) -> Html:
-    _, seen = wired((State.pick_words, state.threshold)).values()
+    seen = json.dumps([state.threshold])
     grid = div("map", *word_grid(state), data_drag=State.pick_words.__name__, data_value=seen)
     hint = note("Click a word, or drag over several to limit the rankings to them.")
-    return tag("div", grid, _selection(state) or hint, legend(state.features.images.classes))
+    return tag("div", grid, _selection(state) or hint, legend(state.classes))
 
 
 def history(state: State) -> list[Mosaic]:
     """The last merges that made the selected word, and those that come next."""
-    tree, features = state.fitted.tree, state.features
-    assert tree is not None and state.patch is not None and state.threshold is not None
+    tree, features = state.tree, state.features
+    assert state.patch is not None and state.threshold is not None
     nodes = tree.ancestors(state.patch)
     merges = nodes[1:] - len(features)
     heights = tree.heights[merges]
@@ -120,7 +122,8 @@ def history(state: State) -> list[Mosaic]:
         other = tree.points(right if left == nodes[step] else left)
         images = len(np.unique(features.image_index[other]))
         summary = f"{count(len(other), 'patch')} in {count(images, 'image')}"
-        tiles = tiles_of(features, other[:: math.ceil(len(other) / 6)], State.with_patch)
+        stride = math.ceil(len(other) / 6)
+        tiles = tiles_of(features, other[::stride], State.with_patch)
         verb, crossing = "Absorbs at", heights[step]
         if step < done:
             verb, crossing = "Splits below", np.nextafter(heights[step], 0)
@@ -140,13 +143,13 @@ def history_pane(state: State) -> Html:
 
 def word_patches(state: State) -> list[Mosaic]:
     """The selected word's page of patches."""
-    shown = state.members[state.page * PAGE_SIZE :][:PAGE_SIZE]
+    shown, _ = paged(state.members, state.page, PAGE_SIZE)
     tiles = tiles_of(state.features, shown)
     if state.live:
         tiles = tiles_of(state.features, shown, State.with_patch, state.patch)
     title = f"Word {word_title(state.vocabulary, state.word)}"
-    if state.fitted.tree and state.threshold is not None:
-        title += f" at t = {exact_text(state.fitted.tree, state.threshold)}"
+    if state.fitted.tree:
+        title += f" at t = {exact_text(state, state.threshold)}"
     return [sized(state, [Row(tiles, note=word_summary(state.vocabulary, state.word))], title, 8)]
 
 
@@ -162,17 +165,17 @@ def word_pane(state: State) -> Html:
         aria_label="Name this word",
         **wired((State.name_word, state.threshold, state.word)),
     )
-    zoom = link(
-        (State.with_enlarged, not state.enlarged), "Shrink" if state.enlarged else "Enlarge"
-    )
+    resize = "Shrink" if state.enlarged else "Enlarge"
+    zoom = link((State.with_enlarged, not state.enlarged), resize)
     switch = switch_link(state, questions.own_words(state)) if state.judgement else ""
-    pages = pager((State.with_page,), state.page, state.pages, "More typical", "Less typical")
-    return div("word", patches, pages, div("toolbar", name, zoom, switch), _spread(state))
+    _, pages = paged(state.members, state.page, PAGE_SIZE)
+    turn = pager((State.with_page,), state.page, pages, "More typical", "Less typical")
+    return div("word", patches, turn, div("toolbar", name, zoom, switch), _spread(state))
 
 
 def switch_link(state: State, words: list[int]) -> Html:
     """Switches some of the classifier's words off, or on again if they all are off."""
-    off = not set(words) <= set(questions.judged(state, "A switch").model.words_off_)
+    off = not set(words) <= set(state.judged.model.words_off_)
     which = f" the classifier's {len(words):,} words" if len(words) > 1 else ""
     return link((questions.switch, words, off), f"Switch {'off' if off else 'on'}{which}")
 
@@ -184,21 +187,23 @@ def _selection(state: State) -> Html:
 
 def _spread(state: State, length: int = 3) -> Html:
     """The classes and the images that have most of the selected word."""
-    found, images, columns = state.vocabulary.occurrences, state.features.images, []
-    tables = {"Images by class": found.class_images, "Patches by image": found.by_image}
-    for title, matrix in tables.items():
-        entries = slice(*matrix.indptr[state.word : state.word + 2])
-        sizes, owners = matrix.data[entries], matrix.indices[entries]
+    found, images = state.vocabulary.occurrences, state.features.images
+
+    def chart(title: str, counts: sparse.csr_array, name_of: Callable, class_of: Callable) -> list:
+        entries = slice(counts.indptr[state.word], counts.indptr[state.word + 1])
+        sizes, owners = counts.data[entries], counts.indices[entries]
         most = np.argsort(-sizes, kind="stable")[:length]
-        if matrix is found.by_image:
-            names = [PurePath(images.title(i)).name for i in owners[most]]
-            classes = images.main_class[owners[most]]
-        else:
-            names, classes = images.classes[owners[most]], owners[most]
+        colours = [class_colour(class_of(owner)) for owner in owners[most]]
         rest = f" ({length} of {len(sizes):,})" if len(sizes) > length else ""
-        chart = bars(names, sizes[most], map(class_colour, classes))
-        columns += [[note(title + rest), chart]] if len(sizes) else []
-    return beside(*columns)
+        shown = bars(map(name_of, owners[most]), sizes[most], colours)
+        return [note(title + rest), shown] if len(sizes) else []
+
+    def file_name(image: int) -> str:
+        return PurePath(images.title(image)).name
+
+    by_class = chart("Images by class", found.class_images, images.classes.take, int)
+    by_image = chart("Patches by image", found.by_image, file_name, images.main_class.take)
+    return beside(*filter(None, [by_class, by_image]))
 
 
 @functools.lru_cache(maxsize=2)
@@ -214,7 +219,8 @@ def _laid_out(vocabulary: Vocabulary, words: tuple[int, ...]) -> list[tuple[int,
         return []
     points = found.features.descriptors[np.array([patch for _, patch in pairs])]
     points = points - points.mean(axis=0)
-    order, likeness = np.arange(len(pairs)), points @ points.T
+    likeness = points @ points.T
+    order = np.arange(len(pairs))
     cells = np.column_stack(np.divmod(order, columns))
     gaps = ((cells[:, None] - cells) ** 2).sum(axis=2)
     for radius in np.geomspace(4, 0.7, 30):

@@ -4,6 +4,8 @@ import functools
 import inspect
 import json
 import os
+import zipfile
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,10 +15,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bowlab.runtime.files import DAMAGE, PathLike, atomic_write
+from bowlab.runtime.files import PathLike, atomic_write, full_path, open_file
 from bowlab.runtime.migration import from_format_1
 from bowlab.runtime.schema import FORMAT_VERSION, KINDS, OWN
 
+# What reading a damaged .npz can raise, depending on the byte that was hit.
+_DAMAGE = (OSError, EOFError, LookupError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
 _KIND_OF = {kind.class_name: name for name, kind in KINDS.items()}
 
 
@@ -33,7 +37,7 @@ class Saveable:
 
     def save(self, path: PathLike) -> None:
         """Write this to one .npz file, named exactly `path`. `bowlab.load` reads it back."""
-        target = Path(path).expanduser().absolute()
+        target = full_path(path)
         writer = _Writer(target.parent)
         whole = writer.encode(self)["object"]
         text = json.dumps({"objects": writer.objects, "whole": whole})
@@ -81,6 +85,7 @@ class _Writer:
                 return {"table": self.encode(value.to_dict("list"))}
             case sparse.csr_array():
                 return {"csr": self.encode([value.data, value.indices, value.indptr, value.shape])}
+            # A user's class that has the name of one of bowlab's would be read back as that.
             case Saveable() if Saveable.kinds[type(value).__name__].__module__ == value.__module__:
                 return {"object": self._number(value)}
         raise TypeError(f"A {type(value).__name__} cannot be saved in a bowlab file.")
@@ -92,30 +97,33 @@ class _Writer:
         return entry
 
     def _number(self, value: Saveable) -> int:
+        """An object's place in the list. One that occurs twice is written once."""
         if id(value) not in self._numbers:
-            name = type(value).__name__
-            if is_bowlabs(type(value)):
-                entry: dict[str, Any] = {"kind": _KIND_OF[name]}
-                _, settings, state = KINDS[entry["kind"]]
-            else:
-                entry = {"kind": OWN, "class": name}
-                settings = {each: each for each in inspect.signature(type(value)).parameters}
-                state = {each[:-1]: each for each in vars(value) if each.endswith("_")}
-            for part, fields in (("settings", settings), ("state", state)):
-                entry[part] = {
-                    field: self.encode(value._saved(attribute))
-                    for field, attribute in fields.items()
-                    if hasattr(value, attribute)
-                }
+            entry = self._entry(value)
             self._numbers[id(value)] = len(self.objects)
             self.objects.append(entry)
         return self._numbers[id(value)]
 
+    def _entry(self, value: Saveable) -> dict[str, Any]:
+        def fields(attributes: dict[str, str]) -> dict[str, Any]:
+            held = {field: name for field, name in attributes.items() if hasattr(value, name)}
+            return {field: self.encode(value._saved(name)) for field, name in held.items()}
+
+        cls = type(value)
+        if is_bowlabs(cls):
+            kind = {"kind": _KIND_OF[cls.__name__]}
+            _, settings, state = KINDS[kind["kind"]]
+        else:
+            kind = {"kind": OWN, "class": cls.__name__}
+            settings = {name: name for name in inspect.signature(cls).parameters}
+            state = {name.removesuffix("_"): name for name in vars(value) if name.endswith("_")}
+        return {**kind, "settings": fields(settings), "state": fields(state)}
+
 
 def read_archive(path: PathLike) -> tuple[Any, list[Any]]:
     """The object that `Saveable.save` wrote, and every object in it."""
-    source = Path(path).expanduser().absolute()
-    with source.open("rb") as file:
+    source = full_path(path)
+    with open_file(source) as file:
         try:
             with np.lib.npyio.NpzFile(file) as arrays:
                 version = int(arrays["format"])
@@ -125,7 +133,7 @@ def read_archive(path: PathLike) -> tuple[Any, list[Any]]:
                 if version == FORMAT_VERSION:
                     description = json.loads(arrays["description"].tobytes())
                     return _rebuild(description, arrays, source.parent)
-        except DAMAGE as error:
+        except _DAMAGE as error:
             raise ValueError(f"{path} is damaged, or is not a bowlab file ({error}).") from error
     raise ValueError(
         f"{path} has format {version}, and this bowlab reads up to {FORMAT_VERSION}. "
@@ -166,7 +174,8 @@ def _rebuild(
     def build(number: int) -> Any:
         entry = description["objects"][number]
         if entry["kind"] == OWN:
-            name, settings = entry["class"], {field: field for field in entry["settings"]}
+            name = entry["class"]
+            settings = {field: field for field in entry["settings"]}
             state = {field: f"{field}_" for field in entry["state"]}
         else:
             name, settings, state = KINDS[entry["kind"]]
@@ -178,4 +187,5 @@ def _rebuild(
             setattr(built, state[field], decode(value))
         return built
 
-    return build(description["whole"]), [*map(build, range(len(description["objects"])))]
+    objects = [build(number) for number in range(len(description["objects"]))]
+    return objects[description["whole"]], objects

@@ -6,25 +6,21 @@ with no locks, and a kill leaves no stray file. A file's time is that of its las
 would do as well, but holds the GIL several times as long.
 """
 
-import errno
-import functools
 import io
 import json
 import math
 import os
-import tempfile
 import threading
 import warnings
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
 
 import joblib
 import numpy as np
 
-from bowlab.runtime.files import cache_folder
+from bowlab.runtime.files import cache_folder, results_folder
 
 Arrays = dict[str, np.ndarray]
 
@@ -32,12 +28,6 @@ _DEFAULT_GB = 5
 _SLACK = 0.1  # The share of the limit that a trim frees, and that is written before the next.
 _room: dict[tuple[Path, float], float] = {}  # The bytes to that next trim, by folder and limit.
 _trimming = threading.Lock()
-
-
-class _Entry(NamedTuple):
-    used: float
-    size: int
-    path: str
 
 
 def fingerprint(*values: object) -> str:
@@ -69,7 +59,7 @@ def write_cached(key: str, arrays: Arrays) -> None:
     """Store arrays under `key`. A failure costs only time, so it is a warning."""
     path, content = _path_of(key), _encode(arrays)
     try:
-        if _make_room(path.parent, len(content)):
+        if _make_room(len(content)):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
     except OSError as error:
@@ -96,7 +86,7 @@ def cache_size() -> int:
     >>> cache_size() <= 5e9
     True
     """
-    return sum(entry.size for entry in _entries(_results()))
+    return sum(about.st_size for about in _entries().values())
 
 
 def clear_cache() -> None:
@@ -108,41 +98,12 @@ def clear_cache() -> None:
     >>> cache_size()
     0
     """
-    for entry in _entries(_results()):
-        _delete(entry.path)
-
-
-def scratch_folder() -> Path:
-    """A folder for files that can be made again: the cache, or a temporary one if it is locked."""
-    with suppress(OSError):
-        _results().mkdir(parents=True, exist_ok=True)
-    return _results() if os.access(_results(), os.W_OK | os.X_OK) else Path(_temporary().name)
-
-
-@contextmanager
-def scratch_file() -> Iterator[IO[bytes]]:
-    """A nameless file. Its space is freed once nothing maps it."""
-    try:
-        with tempfile.TemporaryFile(dir=scratch_folder()) as file:
-            yield file
-    except OSError as error:
-        if error.errno == errno.ENOSPC:
-            error.add_note("Free some space, or set BOWLAB_CACHE to a folder on a larger disk.")
-        raise
-
-
-@functools.cache
-def _temporary() -> tempfile.TemporaryDirectory:
-    return tempfile.TemporaryDirectory(prefix="bowlab-", ignore_cleanup_errors=True)
-
-
-def _results() -> Path:
-    # A folder of its own, so that clearing is safe wherever BOWLAB_CACHE points.
-    return cache_folder() / "bowlab-results"
+    for path in _entries():
+        _delete(path)
 
 
 def _path_of(key: str) -> Path:
-    return _results() / f"{key.replace('/', '-')}.arrays"
+    return results_folder() / f"{key.replace('/', '-')}.arrays"
 
 
 def _encode(arrays: Arrays) -> bytes:
@@ -150,7 +111,8 @@ def _encode(arrays: Arrays) -> bytes:
     if any(array.dtype.kind in "OVT" for array in arrays.values()):
         raise TypeError("Only arrays of numbers or of fixed-width text can be cached.")
     layout = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
-    body = b"".join([f"{json.dumps(layout)}\n".encode(), *map(np.ndarray.tobytes, arrays.values())])
+    header = f"{json.dumps(layout)}\n".encode()
+    body = b"".join([header, *(array.tobytes() for array in arrays.values())])
     return zlib.crc32(body).to_bytes(4) + body
 
 
@@ -173,35 +135,41 @@ def _limit() -> float:
     raise ValueError(f"BOWLAB_CACHE_GB must be a number of gigabytes, such as 20; not {setting!r}.")
 
 
-def _make_room(folder: Path, size: int) -> bool:
+def _make_room(size: int) -> bool:
     """Drop the oldest results so that `size` more bytes fit, and say whether they do."""
-    if size > (limit := _limit()):
+    limit = _limit()
+    if size > limit:
         return False
+    cache = results_folder(), limit
     with _trimming:
         # Listing a full cache takes a moment, so it is not done for every write.
-        if _room.get((folder, limit), 0) < size:
-            _room[folder, limit] = max(size, _SLACK * limit)
-            total = _room[folder, limit]
-            for entry in sorted(_entries(folder), reverse=True):
-                total += entry.size
-                if total > limit:
-                    _delete(entry.path)
-        _room[folder, limit] -= size
+        if _room.get(cache, 0) < size:
+            _room[cache] = max(size, _SLACK * limit)
+            _trim(limit - _room[cache])
+        _room[cache] -= size
     return True
 
 
-def _entries(folder: Path | str) -> Iterator[_Entry]:
-    """The results under a folder, with the .npz and .partial files of 0.1.0, and nothing else."""
-    with suppress(OSError), os.scandir(folder) as files:
-        for file in files:
-            if file.is_dir(follow_symlinks=False):
-                yield from _entries(file.path)
-            elif file.name.endswith((".arrays", ".npz", ".partial")):
+def _trim(allowance: float) -> None:
+    """Keep the latest results that fit in so many bytes."""
+    for path, about in sorted(_entries().items(), key=lambda entry: -entry[1].st_mtime):
+        allowance -= about.st_size
+        if allowance < 0:
+            _delete(path)
+
+
+def _entries() -> dict[Path, os.stat_result]:
+    """The cache's results, with the .npz and .partial files of 0.1.0, and nothing else."""
+    entries = {}
+    for folder, _, names in os.walk(results_folder()):
+        for name in names:
+            if name.endswith((".arrays", ".npz", ".partial")):
+                path = Path(folder, name)
                 with suppress(FileNotFoundError):  # Another kernel has just dropped it.
-                    about = file.stat()
-                    yield _Entry(about.st_mtime, about.st_size, file.path)
+                    entries[path] = path.stat()
+    return entries
 
 
-def _delete(path: Path | str) -> None:
+def _delete(path: Path) -> None:
     with suppress(OSError):  # It is gone already, or Windows knows that it is being read.
-        Path(path).unlink()
+        path.unlink()

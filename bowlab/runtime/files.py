@@ -4,7 +4,6 @@ import os
 import shlex
 import sys
 import uuid
-import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,24 +16,33 @@ PACKAGE = Path(__file__).resolve().parents[1]
 CHECKOUT = PACKAGE.parent if (PACKAGE.parent / "notebooks").is_dir() else None
 
 PathLike = str | os.PathLike[str]
-# What reading a damaged .npz can raise, depending on the byte that was hit.
-DAMAGE = (OSError, EOFError, LookupError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
+
+
+def full_path(path: PathLike) -> Path:
+    """An absolute path, with ~ for home. Links are not followed."""
+    return Path(path).expanduser().absolute()
 
 
 def data_folders() -> list[Path]:
     """The places where data sets are looked for, in order. Downloads go to the first."""
     chosen = os.environ.get("BOWLAB_DATA")
-    return ([Path(chosen).expanduser().absolute()] if chosen else []) + _own_folders()
+    return [full_path(chosen), *_own_folders()] if chosen else _own_folders()
 
 
 def cache_folder() -> Path:
     """Where results are kept. It is not under BOWLAB_DATA, which may be shared or read-only."""
     chosen = os.environ.get("BOWLAB_CACHE")
-    return Path(chosen).expanduser().absolute() if chosen else _own_folders()[0] / "cache"
+    return full_path(chosen) if chosen else _own_folders()[0] / "cache"
+
+
+def results_folder() -> Path:
+    """A folder of the cache's own, so that clearing is safe wherever BOWLAB_CACHE points."""
+    return cache_folder() / "bowlab-results"
 
 
 def _own_folders() -> list[Path]:
-    return ([CHECKOUT / "data"] if CHECKOUT else []) + [platformdirs.user_cache_path("bowlab")]
+    users = platformdirs.user_cache_path("bowlab")
+    return [CHECKOUT / "data", users] if CHECKOUT else [users]
 
 
 def shell_command(words: str) -> str:
@@ -45,6 +53,14 @@ def shell_command(words: str) -> str:
 def not_found(kind: str, path: Path) -> FileNotFoundError:
     """The error for a wrong path. A notebook's relative paths start where few expect."""
     return FileNotFoundError(f"There is no {kind} {path}. Relative paths start at {Path.cwd()}.")
+
+
+def open_file(path: Path) -> BinaryIO:
+    """Open a file to read, with `not_found`'s error if it is missing."""
+    try:
+        return path.open("rb")
+    except FileNotFoundError:
+        raise not_found("file", path) from None
 
 
 @contextmanager

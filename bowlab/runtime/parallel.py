@@ -129,7 +129,8 @@ def map_jobs(
     take turns.
     """
     backend, n_jobs = joblib.parallel.get_active_backend()
-    n_jobs = n_jobs or (backend.default_n_jobs if heavy else None)
+    if heavy and n_jobs is None:
+        n_jobs = backend.default_n_jobs  # 1, unless the backend is a cluster.
     if n_jobs == 1 or len(items) <= 1:
         yield from map(job, progress(items, title))
     elif n_jobs is None:

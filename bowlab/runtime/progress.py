@@ -54,7 +54,8 @@ def progress(
     items: Iterable[Item], title: str, total: int | None = None, *, slow: bool = False
 ) -> Iterator[Item]:
     """The items, with a bar."""
-    with counting(title, len(items) if isinstance(items, Sized) else total, slow=slow) as advance:
+    total = len(items) if isinstance(items, Sized) else total
+    with counting(title, total, slow=slow) as advance:
         for item in items:
             yield item
             advance(1)

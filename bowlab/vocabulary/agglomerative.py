@@ -7,12 +7,13 @@ majority label in it, which leaves few candidates. This is average link, so the 
 found by chains of nearest neighbours. Among equally near clusters the heaviest is taken.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from bowlab.runtime.parallel import blocks, compiled
-from bowlab.runtime.progress import progress
+from bowlab.runtime.parallel import compiled
+from bowlab.runtime.progress import counting
 from bowlab.vocabulary.balls import bucket_lists
 
 
@@ -31,7 +32,8 @@ class _Clusters(NamedTuple):
     stops: np.ndarray
     column: np.ndarray  # The labeling that each label belongs to.
     own: np.ndarray  # Scratch, by label.
-    stamp: np.ndarray  # Scratch, by cluster; the last entry is a clock of the work done.
+    seen_at: np.ndarray  # Scratch, by cluster: the `clock` when it was last looked at.
+    clock: np.ndarray  # One number: the work done so far.
 
 
 def agglomerative(tuples: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -41,24 +43,31 @@ def agglomerative(tuples: np.ndarray, weights: np.ndarray) -> np.ndarray:
     following[m - 1 :: m] = -1
     column = np.zeros(tuples.max() + 1, np.int64)
     column[tuples] = np.arange(m)
+    members, starts, stops = bucket_lists(tuples)
     clusters = _Clusters(
-        weights.astype(float),
-        np.arange(n),
-        np.zeros(n, bool),
-        tuples.copy(),
-        tuples.flatten(),
-        np.repeat(weights, m).astype(float),
-        following,
-        *bucket_lists(tuples),
-        column,
-        np.zeros(len(column)),
-        np.zeros(n + 1, np.int64),
+        weight=weights.astype(float),
+        parent=np.arange(n),
+        finished=np.zeros(n, bool),
+        majority=tuples.copy(),
+        label=tuples.flatten(),
+        amount=np.repeat(weights, m).astype(float),
+        following=following,
+        members=members,
+        starts=starts,
+        stops=stops,
+        column=column,
+        own=np.zeros(len(column)),
+        seen_at=np.zeros(n, np.int64),
+        clock=np.zeros(1, np.int64),
     )
-    # The chain's last entry is its length, so that the work can pause and go on.
-    chain, order = np.zeros(n + 1, np.int64), np.argsort(-weights, kind="stable")
-    for block in progress(blocks(n, 1024), "Aggregating"):
-        while not _follow_chains(clusters, order[block], chain):
-            pass
+    order = np.argsort(-weights, kind="stable")
+    chain = np.zeros(n, np.int64)
+    settled = length = 0
+    with counting("Aggregating", n) as advance:
+        while settled < n:
+            more, length = _follow_chains(clusters, order[settled:], chain, length)
+            settled += more
+            advance(more)
     roots = clusters.parent
     while (roots[roots] != roots).any():
         roots = roots[roots]
@@ -66,105 +75,107 @@ def agglomerative(tuples: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _follow_chains(clusters: _Clusters, starts: np.ndarray, chain: np.ndarray) -> bool:
-    """Work for a short while, and say whether every one of `starts` is settled."""
-    place, deadline = 0, clusters.stamp[-1] + 2**20
-    while clusters.stamp[-1] < deadline:
-        if not chain[-1]:
-            while (
-                clusters.parent[starts[place]] != starts[place] or clusters.finished[starts[place]]
-            ):
-                place += 1
-                if place == len(starts):
-                    return True
-            chain[0], chain[-1] = starts[place], 1
-        tip = chain[chain[-1] - 1]
-        previous = chain[chain[-1] - 2] if chain[-1] > 1 else -1
-        nearest = _nearest(clusters, tip, previous)
-        if nearest < 0:
-            clusters.finished[tip] = True
-            chain[-1] -= 1
-        elif nearest == previous:
-            _merge(clusters, previous, tip)
-            chain[-1] -= 2
-        else:
-            chain[chain[-1]] = nearest
-            chain[-1] += 1
-    return False
+def _follow_chains(
+    clusters: _Clusters, starts: np.ndarray, chain: np.ndarray, length: int
+) -> tuple[int, int]:
+    """Work for a short while. Give how many `starts` are settled, and the chain's `length`."""
+    deadline = clusters.clock[0] + 2**20
+    for place, start in enumerate(starts):
+        while length or (clusters.parent[start] == start and not clusters.finished[start]):
+            if clusters.clock[0] >= deadline:
+                return place, length
+            if not length:
+                chain[0], length = start, 1
+            tip = chain[length - 1]
+            previous = chain[length - 2] if length > 1 else -1
+            nearest = _nearest(clusters, tip, previous)
+            if nearest < 0:
+                clusters.finished[tip] = True
+                length -= 1
+            elif nearest == previous:
+                _merge(clusters, previous, tip)
+                length -= 2
+            else:
+                chain[length] = nearest
+                length += 1
+    return len(starts), length
+
+
+@compiled
+def _entries(following: np.ndarray, entry: int) -> Iterator[int]:
+    """The entries of the linked list that starts at one."""
+    while entry >= 0:
+        yield entry
+        entry = following[entry]
 
 
 @compiled
 def _nearest(clusters: _Clusters, tip: int, previous: int) -> int:
     """The nearest cluster within ½, or -1. `previous` wins ties, which ends the chain."""
     m = clusters.majority.shape[1]
-    entry = tip * m
-    while entry >= 0:
+    for entry in _entries(clusters.following, tip * m):
         clusters.own[clusters.label[entry]] = clusters.amount[entry]
-        entry = clusters.following[entry]
     best, most = -1, m / 2
-    for column in range(m):
-        label = clusters.majority[tip, column]
+    for column, label in enumerate(clusters.majority[tip]):
         if label < 0:
             continue
-        clusters.stamp[-1] += 1 + clusters.stops[label] - clusters.starts[label]
-        kept = clusters.starts[label]
-        for place in range(clusters.starts[label], clusters.stops[label]):
-            other = clusters.members[place]
-            while clusters.parent[other] != other:
-                other = clusters.parent[other]
-            if (
-                clusters.stamp[other] == clusters.stamp[-1]
-                or clusters.finished[other]
-                or clusters.majority[other, column] != label
-            ):
-                continue
-            clusters.stamp[other], clusters.members[kept] = clusters.stamp[-1], other
-            kept += 1
+        for other in _dominated(clusters, column, label):
             if other == tip:
                 continue
-            shared, entry = 0.0, other * m
-            while entry >= 0:
+            shared = 0.0
+            entry = other * m
+            while entry >= 0:  # Written out, since this loop takes most of the time.
                 shared += clusters.own[clusters.label[entry]] * clusters.amount[entry]
                 entry = clusters.following[entry]
             shared /= clusters.weight[tip] * clusters.weight[other]
+            is_tie = shared == most and best >= 0 and best != previous
             if shared > most or (
-                shared == most
-                and best >= 0
-                and best != previous
-                and (other == previous or clusters.weight[other] > clusters.weight[best])
+                is_tie and (other == previous or clusters.weight[other] > clusters.weight[best])
             ):
                 best, most = other, shared
-        clusters.stops[label] = kept
     clusters.own[:] = 0
     return best
+
+
+@compiled
+def _dominated(clusters: _Clusters, column: int, label: int) -> np.ndarray:
+    """The unfinished clusters in which a label has the majority. Its list is tidied on the way."""
+    listed = clusters.members[clusters.starts[label] : clusters.stops[label]]
+    clusters.clock[0] += 1 + len(listed)
+    kept = 0
+    for other in listed:
+        while clusters.parent[other] != other:
+            other = clusters.parent[other]
+        if clusters.seen_at[other] == clusters.clock[0] or clusters.finished[other]:
+            continue
+        if clusters.majority[other, column] == label:
+            clusters.seen_at[other] = clusters.clock[0]
+            listed[kept] = other
+            kept += 1
+    clusters.stops[label] = clusters.starts[label] + kept
+    return listed[:kept]
 
 
 @compiled
 def _merge(clusters: _Clusters, a: int, b: int) -> None:
     """Let `a` absorb `b`: add up their counts, and link on the labels that `a` lacked."""
     m = clusters.majority.shape[1]
+    label, amount, own = clusters.label, clusters.amount, clusters.own
     clusters.weight[a] += clusters.weight[b]
     clusters.parent[b] = a
-    entry = b * m
-    while entry >= 0:
-        clusters.own[clusters.label[entry]] = clusters.amount[entry]
-        entry = clusters.following[entry]
-    entry = last = a * m
-    while entry >= 0:
-        clusters.amount[entry] += clusters.own[clusters.label[entry]]
-        clusters.own[clusters.label[entry]] = 0
-        last, entry = entry, clusters.following[entry]
-    entry = b * m
-    while entry >= 0:
-        if clusters.own[clusters.label[entry]]:
-            clusters.own[clusters.label[entry]] = 0
+    entries_of_b = list(_entries(clusters.following, b * m))
+    for entry in entries_of_b:
+        own[label[entry]] = amount[entry]
+    for last in _entries(clusters.following, a * m):
+        amount[last] += own[label[last]]
+        own[label[last]] = 0
+    for entry in entries_of_b:
+        if own[label[entry]]:
+            own[label[entry]] = 0
             clusters.following[last] = entry
             last = entry
-        entry = clusters.following[entry]
     clusters.following[last] = -1
     clusters.majority[a] = -1
-    entry = a * m
-    while entry >= 0:
-        if 2 * clusters.amount[entry] > clusters.weight[a]:
-            clusters.majority[a, clusters.column[clusters.label[entry]]] = clusters.label[entry]
-        entry = clusters.following[entry]
+    for entry in _entries(clusters.following, a * m):
+        if 2 * amount[entry] > clusters.weight[a]:
+            clusters.majority[a, clusters.column[label[entry]]] = label[entry]

@@ -65,7 +65,7 @@ def aggregate(
         sample = np.random.default_rng(seed).choice(of_item, sample_size, replace=False)
     weights = np.bincount(sample, minlength=len(tuples))
     seen = weights > 0
-    clusters = np.arange(len(tuples)) + len(tuples)
+    clusters = np.arange(len(tuples)) + len(tuples)  # The unseen start alone.
     if method == "balls":
         clusters[seen] = balls(tuples[seen], weights[seen], alpha)
     else:
@@ -130,7 +130,8 @@ def _join_cheapest(tuples: np.ndarray, weights: np.ndarray, clusters: np.ndarray
     n, m = tuples.shape
     has_label = sparse.csr_array((np.ones(n * m, int), tuples.ravel(), np.arange(n + 1) * m))
     members = sparse.csr_array((weights, clusters, np.arange(n + 1)))
-    label_counts, sizes = (has_label.T @ members).tocsr(), members.sum(axis=0)
+    label_counts = (has_label.T @ members).tocsr()
+    sizes = members.sum(axis=0)
     rest = np.flatnonzero(weights == 0)
     for block in blocks(len(rest), 2048):
         gains = has_label[rest[block]] @ label_counts

@@ -30,7 +30,8 @@ def balls(tuples: np.ndarray, weights: np.ndarray, alpha: float) -> np.ndarray:
         choices = [(column,) for column in range(m - half + 1)]
     keys = np.column_stack([number_rows(tuples[:, choice]) for choice in choices])
     keys = keys * len(choices) + np.arange(len(choices))
-    clusters, seen_by = np.full((2, n), -1)
+    clusters = np.full(n, -1)
+    seen_by = np.full(n, -1)
     buckets = bucket_lists(keys)
     for block in progress(blocks(n, 2048), "Aggregating"):
         _visit(order[block], tuples, weights, float(alpha), keys, *buckets, clusters, seen_by)
@@ -71,12 +72,14 @@ def _visit(
         if clusters[centre] >= 0:
             continue
         clusters[centre] = centre
-        count, items, disagreements = 0, weights[centre] - 1, 0
+        count = disagreements = 0
+        items = weights[centre] - 1
         for key in keys[centre]:
             for other in members[starts[key] : stops[key]]:
                 if clusters[other] >= 0 or seen_by[other] == centre:
                     continue
-                seen_by[other], apart = centre, 0
+                seen_by[other] = centre
+                apart = 0
                 for column in range(m):
                     apart += tuples[centre, column] != tuples[other, column]
                 if 2 * apart <= m:

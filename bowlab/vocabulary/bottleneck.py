@@ -12,10 +12,11 @@ each word first borrows evidence from the words that look most like it.
 """
 
 import numpy as np
+from scipy.special import entr
 
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count, check_range
-from bowlab.runtime.parallel import compiled, map_blocks
+from bowlab.runtime.parallel import threads
 from bowlab.runtime.progress import progress
 from bowlab.vocabulary.clusters import renumber
 from bowlab.vocabulary.kmeans import KMeansWords
@@ -79,62 +80,42 @@ def class_evidence(found: Occurrences, centres: np.ndarray, smoothing: float) ->
     sizes = found.features.images.membership.sum(axis=0)
     counts = found.class_images.toarray() * (sizes.mean() / np.maximum(sizes, 1))
     distances = Distances(centres - centres.mean(axis=0))
-    lenders = distances.k_nearest(np.arange(len(centres)), _LENDERS)[0]
+    lenders, _ = distances.k_nearest(np.arange(len(centres)), _LENDERS)
     borrowed = (counts[lenders] * (lenders >= 0)[..., None]).sum(axis=1) + 1e-9
     return counts + smoothing * borrowed / borrowed.sum(axis=1, keepdims=True)
 
 
 def bottleneck_groups(evidence: np.ndarray, n_groups: int) -> np.ndarray:
     """The group of each row of (words, classes) `evidence`, after merging down to `n_groups`."""
-    evidence, n = np.array(evidence, float), len(evidence)
-    group, alive = np.arange(n), np.ones(n, bool)
-    own = np.array([_entropy(row, 0 * row) for row in evidence])
-    losses = np.empty((n, n), np.float32)
+    evidence = np.array(evidence, float)
+    entropy = _entropy(evidence)
+    words = np.arange(len(evidence))
+    losses = np.full((len(words), len(words)), np.inf, np.float32)
 
-    def fill(block: slice) -> None:
-        for word in range(block.start, block.stop):
-            _update_losses(evidence, own, alive, word, word + 1, losses)
+    def price(word: int, others: np.ndarray) -> None:
+        loss = _entropy(evidence[word] + evidence[others]) - entropy[word] - entropy[others]
+        losses[word, others] = losses[others, word] = loss
 
-    map_blocks(fill, n, 64)
+    with threads() as pool:
+        list(pool.map(lambda word: price(word, words[word + 1 :]), words))
+    group = words.copy()
     partner = losses.argmin(axis=1)
-    for _ in progress(range(n - n_groups), "Merging"):
-        a = int(np.where(alive, losses[np.arange(n), partner], np.inf).argmin())
-        b = int(partner[a])
+    for _ in progress(range(len(words) - n_groups), "Merging"):
+        a = losses[words, partner].argmin()
+        b = partner[a]
         evidence[a] += evidence[b]
-        own[a], alive[b] = _entropy(evidence[a], 0 * evidence[a]), False
+        entropy[a] = _entropy(evidence[a])
         group[group == b] = a
-        losses[:, b] = np.inf
-        _update_losses(evidence, own, alive, a, 0, losses)
-        stale = np.append(np.flatnonzero(alive & ((partner == a) | (partner == b))), a)
-        partner[losses[a] < losses[np.arange(n), partner]] = a
+        losses[b] = losses[:, b] = np.inf
+        alive = group == words
+        price(a, words[alive & (words != a)])
+        # Only a word that has lost its partner needs a new search.
+        stale = words[alive & ((partner == a) | (partner == b) | (words == a))]
+        partner[losses[a] < losses[words, partner]] = a
         partner[stale] = losses[stale].argmin(axis=1)
     return renumber(group)
 
 
-@compiled
-def _entropy(a: np.ndarray, b: np.ndarray) -> float:
-    """H(a + b)."""
-    total = entropy = 0.0
-    for c in range(len(a)):
-        mass = a[c] + b[c]
-        if mass > 0:
-            total += mass
-            entropy -= mass * np.log(mass)
-    return entropy + total * np.log(max(total, 1e-300))
-
-
-@compiled
-def _update_losses(
-    evidence: np.ndarray,
-    own: np.ndarray,
-    alive: np.ndarray,
-    word: int,
-    first: int,
-    losses: np.ndarray,
-) -> None:
-    """Fill in the losses between `word` and every live word from `first` on."""
-    for other in range(first, len(own)):
-        if alive[other]:
-            loss = _entropy(evidence[word], evidence[other]) - own[word] - own[other]
-            losses[word, other] = losses[other, word] = loss
-    losses[word, word] = np.inf
+def _entropy(counts: np.ndarray) -> np.ndarray:
+    """H of each row."""
+    return entr(counts).sum(axis=-1) - entr(counts.sum(axis=-1))

@@ -1,6 +1,7 @@
 """Sums, means and counts over clusters."""
 
 import functools
+import operator
 
 import numpy as np
 from scipy import sparse
@@ -28,8 +29,8 @@ def count_pairs(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -
         ones = np.ones(block.stop - block.start, np.int32)
         return sparse.csr_array((ones, (rows[block], columns[block])), shape=shape)
 
-    size = max(2**18, len(rows) // 16)
-    return sum(map_blocks(count, len(rows), size), sparse.csr_array(shape, dtype=np.int32))
+    parts = map_blocks(count, len(rows), max(2**19, len(rows) // 16))
+    return functools.reduce(operator.add, parts or [count(slice(0, 0))])
 
 
 def cluster_means(descriptors: Descriptors, labels: np.ndarray, n_clusters: int = 0) -> np.ndarray:
@@ -40,5 +41,6 @@ def cluster_means(descriptors: Descriptors, labels: np.ndarray, n_clusters: int 
         return membership(labels[block], len(sizes), np.float32) @ descriptors[block]
 
     # The blocks do not depend on the number of cores, so neither does the rounding.
-    sums = functools.reduce(np.add, map_blocks(block_sums, len(labels), 2**13 + 16 * len(sizes)))
+    block_size = 2**13 + 16 * len(sizes)
+    sums = functools.reduce(np.add, map_blocks(block_sums, len(labels), block_size))
     return sums / np.maximum(sizes, 1).astype(np.float32)[:, None]

@@ -121,7 +121,8 @@ def _patch_counts(vocabulary: Vocabulary, features: Features, rows: np.ndarray) 
 
     Each other descriptor follows the nearest patch of its nearest word, through every cut.
     """
-    words, patches = vocabulary.quantise(features), features.descriptors[rows]
+    words = vocabulary.quantise(features)
+    patches = features.descriptors[rows]
     members = membership(np.asarray(vocabulary.assignments), len(vocabulary)).tocsr()
 
     def follow(block: slice) -> np.ndarray:

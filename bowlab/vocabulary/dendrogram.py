@@ -1,5 +1,7 @@
 """A clustering tree laid out in a line, so that cuts and subtrees are slices."""
 
+from typing import Any
+
 import numpy as np
 
 from bowlab.runtime.parallel import compiled
@@ -32,9 +34,13 @@ class Dendrogram:
         self.joined_by = np.argsort(self.stop[self.children[:, 0]])
         self.thresholds = np.unique(np.append(self.heights, 0))
 
+    def merges(self, threshold: Any) -> Any:
+        """How many merges lie at or below a threshold, or each of several."""
+        return np.searchsorted(self.heights, threshold, side="right")
+
     def cut(self, threshold: float) -> np.ndarray:
         """The cluster of each point after every merge at or below `threshold`."""
-        apart = self.joined_by >= np.searchsorted(self.heights, threshold, side="right")
+        apart = self.joined_by >= self.merges(threshold)
         return np.concatenate([[0], np.cumsum(apart)])[self.place]
 
     def total(self, terms: np.ndarray) -> np.ndarray:
@@ -45,16 +51,12 @@ class Dendrogram:
         n = len(self.place)
         steps = terms[n:] - terms[self.children[:, 0]] - terms[self.children[:, 1]]
         running = np.cumsum(np.append(terms[:n].sum(), steps))
-        return running[np.searchsorted(self.heights, self.thresholds, side="right")]
+        return running[self.merges(self.thresholds)]
 
     def short_threshold(self, threshold: float) -> float:
         """A number of few digits that gives the same cut."""
-        merges = np.searchsorted(self.heights, threshold, side="right")
-        for digits in range(3, 17):
-            short = float(f"{threshold:.{digits}g}")
-            if np.searchsorted(self.heights, short, side="right") == merges:
-                return short
-        return float(threshold)
+        rounded = (float(f"{threshold:.{digits}g}") for digits in range(3, 18))
+        return next(short for short in rounded if self.merges(short) == self.merges(threshold))
 
     def ancestors(self, point: int) -> np.ndarray:
         """The nodes that hold `point`, from its leaf to the root."""

@@ -11,13 +11,14 @@ import numpy as np
 from scipy import sparse
 
 from bowlab.features.features import Features
-from bowlab.runtime.checks import check_count, check_range
-from bowlab.runtime.parallel import compiled, map_blocks
+from bowlab.runtime.checks import check_count, check_index
+from bowlab.runtime.parallel import map_blocks
+from bowlab.vocabulary.clusters import count_pairs
 
 
 def check_pyramid(levels: object) -> int:
     """The number of levels of a pyramid."""
-    return int(check_range("pyramid", check_count("pyramid", levels), 1, 5))
+    return check_count("pyramid", levels, most=5)
 
 
 def word_histograms(
@@ -27,19 +28,28 @@ def word_histograms(
 
     Each bin is raised to a `power` before the rows are scaled.
     """
-    levels, n_images = check_pyramid(pyramid), len(features.images)
-    n_bins = n_words * (4**levels - 1) // 3
-    weights = 0.5 ** np.minimum(levels - np.arange(levels), levels - 1)
-    sizes = features.sizes() if levels > 1 else np.ones((n_images, 2), int)
+    levels = check_pyramid(pyramid)
     by_image, starts = features.rows_by_image()
 
-    def count(block: slice) -> sparse.csr_array:
-        own = by_image, starts[block.start : block.stop + 1], sizes[block].astype(np.float32)
-        entries = _count(words, features.positions, *own, weights, n_words, n_bins)
-        rows = sparse.csr_array(entries, shape=(block.stop - block.start, n_bins))
-        return rows if power == 1 else _summing_to_1(rows.power(power))
+    def count(images: slice) -> sparse.csr_array:
+        rows = by_image[starts[images.start] : starts[images.stop]]
+        image = features.image_index[rows] - images.start
+        grids = []
+        for level in range(levels):
+            bins = _cells(features, rows, 2**level) * n_words + words[rows]
+            shape = images.stop - images.start, 4**level * n_words
+            grids.append(2.0 ** max(level, 1) * count_pairs(image, bins, shape))
+        return _summing_to_1(sparse.hstack(grids, format="csr").power(power))
 
-    return sparse.vstack(map_blocks(count, n_images, 64), format="csr")
+    return sparse.vstack(map_blocks(count, len(features.images), 64), format="csr")
+
+
+def _cells(features: Features, rows: np.ndarray, side: int) -> np.ndarray | int:
+    """The cell that each of some patches lies in, on a grid of side × side."""
+    if side == 1:
+        return 0  # The images' sizes may not be known, and are not needed.
+    x, y = np.clip(side * features.relative_positions(rows), 0, side - 1).astype(np.int32).T
+    return side * y + x
 
 
 def without_words(
@@ -51,8 +61,8 @@ def without_words(
     """
     if not len(words):
         return histograms
-    if not 0 <= min(words) <= max(words) < n_words:
-        raise ValueError(f"Words are numbered from 0 to {n_words - 1}.")
+    for word in words:
+        check_index("A word", word, n_words)
     is_on = ~np.isin(np.arange(histograms.shape[1]) % n_words, words)
     kept = histograms.copy()
     kept.data *= is_on[kept.indices]
@@ -63,39 +73,3 @@ def without_words(
 def _summing_to_1(rows: sparse.csr_array) -> sparse.csr_array:
     rows.data /= np.repeat(rows.sum(axis=1), np.diff(rows.indptr))
     return rows
-
-
-@compiled
-def _count(
-    words: np.ndarray,
-    positions: np.ndarray,
-    by_image: np.ndarray,
-    starts: np.ndarray,
-    sizes: np.ndarray,
-    weights: np.ndarray,
-    n_words: int,
-    n_bins: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The values, bins and row starts of some images' histograms."""
-    votes = np.zeros(n_bins)
-    bins = np.empty(len(weights) * (starts[-1] - starts[0]), np.int32)
-    values = np.empty(len(bins))
-    ends = np.zeros(len(starts), np.int32)
-    count = 0
-    for image in range(len(sizes)):
-        rows = by_image[starts[image] : starts[image + 1]]
-        for row in rows:
-            x = min(max((positions[row, 0] + 0.5) / sizes[image, 0], 0), 0.9999)
-            y = min(max((positions[row, 1] + 0.5) / sizes[image, 1], 0), 0.9999)
-            first_cell, side = 0, 1
-            for weight in weights:
-                cell = first_cell + side * int(side * y) + int(side * x)
-                votes[cell * n_words + words[row]] += weight
-                first_cell, side = first_cell + side * side, 2 * side
-        for place in range(n_bins):
-            if votes[place]:
-                bins[count], values[count] = place, votes[place] / len(rows)
-                votes[place] = 0
-                count += 1
-        ends[image + 1] = count
-    return values[:count].copy(), bins[:count].copy(), ends

@@ -44,4 +44,5 @@ class Names(MutableMapping[int, str]):
         return repr(dict(self))
 
     def _key(self, word: int) -> tuple[int, ...] | int:
-        return tuple(np.flatnonzero(self._assignments == word).tolist()) or int(word)
+        patches = np.flatnonzero(self._assignments == word)
+        return tuple(patches.tolist()) if len(patches) else int(word)

@@ -76,7 +76,8 @@ class Distances:
             _screen(tile, row, column, row != column, found, gaps, worst)
 
         def search(block: slice) -> None:
-            own, left = rows[block], self.left(rows[block])
+            own = rows[block]
+            left = self.left(own)
             for column in range(0, n, 2 * TILE):
                 tile = left @ self.right[column : column + 2 * TILE].T
                 inside = np.flatnonzero((own >= column) & (own < column + tile.shape[1]))
@@ -102,9 +103,8 @@ def _screen(
 ) -> None:
     """Offer each distance in a tile to its row's list and, if `both_ways`, to its column's."""
     width = tile.shape[1]
-    column_worst = worst[column : column + width] if both_ways else np.empty(width, tile.dtype)
-    if not both_ways:
-        column_worst[:] = -np.inf
+    closed = np.full(width, -np.inf, tile.dtype)  # Nothing is below this, so nothing is offered.
+    column_worst = worst[column : column + width] if both_ways else closed
     for i in range(tile.shape[0]):
         for start in range(0, width, _RUN):
             limit = worst[row + i]

@@ -19,13 +19,13 @@ class Occurrences:
 
     def __init__(self, features: Features, words: np.ndarray, by_image: sparse.csr_array) -> None:
         self.features, self.words, self.by_image = features, words, by_image
+        self.n_images = np.diff(by_image.indptr)
         self.sizes = by_image.sum(axis=1)
 
     @cached_property
     def class_images(self) -> sparse.csr_array:
         """(words, classes): how many images of each class show each word."""
-        classes = sparse.csr_array(self.features.images.membership, dtype=int)
-        return (self.by_image.sign() @ classes).sorted_indices()
+        return self._by_class(self.by_image.sign()).sorted_indices()
 
     @property
     def precision(self) -> float:
@@ -33,38 +33,22 @@ class Occurrences:
         images = self.features.images
         if images.labels is None or images.multilabel:
             return np.nan
-        descriptors = self.by_image @ sparse.csr_array(images.membership, dtype=int)
-        s, n = descriptors[self.sizes > 0].tocsc(), self.class_images[self.sizes > 0].tocsc()
+        used = self.sizes > 0
+        s = self._by_class(self.by_image)[used].tocsc()
+        n = self.class_images[used].tocsc()
         counts = ((s[:, [m]].toarray(), n[:, [m]].toarray()) for m in range(len(images.classes)))
         return float(equation_4(counts, np.sum))
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each word. Purity is the top class's share of the word's images.
-
-        The top class has most of those images. Where images have several classes, one common
-        class would top every word, so it is the class that is furthest above chance.
-        """
-        counts, names = self.class_images, self.features.images.classes
-        n_images, n_classes = np.diff(self.by_image.indptr), np.diff(counts.indptr)
-        top, best = np.full(len(n_images), -1), np.zeros(len(n_images))
-        if counts.nnz:
-            word = np.repeat(np.arange(len(n_images)), n_classes)
-            merit = counts.data
-            if self.features.images.multilabel:
-                chance = self.features.images.membership.mean(axis=0)[counts.indices]
-                merit = (merit - n_images[word] * chance) / np.sqrt(chance * (1 - chance) + 1e-12)
-            starts = counts.indptr[:-1][n_classes > 0]
-            is_top = merit == np.maximum.reduceat(merit, starts).repeat(n_classes[n_classes > 0])
-            # Of tied classes the first is taken.
-            entries = np.minimum.reduceat(np.where(is_top, np.arange(len(word)), len(word)), starts)
-            top[n_classes > 0], best[n_classes > 0] = counts.indices[entries], counts.data[entries]
+        """A row for each word. Purity is the top class's share of the word's images."""
+        top, top_images = self._top_classes()
         columns = {
             "patches": self.sizes,
-            "images": n_images,
-            "classes": n_classes,
-            "top class": pd.Categorical.from_codes(top, names),
-            "purity": best / np.maximum(n_images, 1),
+            "images": self.n_images,
+            "classes": np.diff(self.class_images.indptr),
+            "top class": pd.Categorical.from_codes(top, self.features.images.classes),
+            "purity": top_images / np.maximum(self.n_images, 1),
         }
         return pd.DataFrame(columns).rename_axis("word")
 
@@ -80,7 +64,27 @@ class Occurrences:
         points -= points.mean(axis=0)
         rows = rows[np.argsort(np.einsum("ij,ij->i", points, points), kind="stable")]
         if varied:
-            repeat = np.ones(len(rows), bool)
-            repeat[np.unique(self.features.image_index[rows], return_index=True)[1]] = False
-            rows = rows[np.argsort(repeat, kind="stable")]
+            is_repeat = pd.Index(self.features.image_index[rows]).duplicated()
+            rows = rows[np.argsort(is_repeat, kind="stable")]
         return rows
+
+    def _by_class(self, by_image: sparse.csr_array) -> sparse.csr_array:
+        return by_image @ sparse.csr_array(self.features.images.membership, dtype=int)
+
+    def _top_classes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The class that has most of each word's images (-1 if none has any), and their number.
+
+        Where images have several classes, one common class would top every word, so it is the
+        class that is furthest above chance. Of tied classes the first is taken.
+        """
+        counts = self.class_images.tocoo()
+        merit = counts.data
+        if self.features.images.multilabel:
+            chance = self.features.images.membership.mean(axis=0)[counts.col]
+            expected = self.n_images[counts.row] * chance
+            merit = (counts.data - expected) / np.sqrt(chance * (1 - chance) + 1e-12)
+        best_first = np.lexsort((-merit, counts.row))
+        words, starts = np.unique(counts.row, return_index=True)
+        top = np.full(len(self.sizes), -1)
+        top[words] = counts.col[best_first[starts]]
+        return top, np.bincount(words, counts.data[best_first[starts]], len(top))

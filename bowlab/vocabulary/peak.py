@@ -59,11 +59,9 @@ def chance_precision(tree: WordTree) -> tuple[float, np.ndarray, np.ndarray]:
     p = class_sizes @ (class_sizes - 1) / max(N * (N - 1), 1)
     ((s, n),) = node_counts(tree, np.zeros_like(images), images)
     K = tree.total(np.ones(len(s)))
-    return (
-        len(images) ** 2 / M,
-        K / M * tree.total(s * (1 + p * (n - 1))),
-        K * tree.total(s * (n - 1)),
-    )
+    alone = len(images) ** 2 / M
+    shuffled = K / M * tree.total(s * (1 + p * (n - 1)))
+    return alone, shuffled, K * tree.total(s * (n - 1))
 
 
 def _knows_classes(tree: WordTree, threshold: float) -> bool:
@@ -77,6 +75,7 @@ def _knows_classes(tree: WordTree, threshold: float) -> bool:
     def products(labels: np.ndarray) -> float:
         return pairs.data[labels[pairs.row] == labels[pairs.col]].sum()
 
-    labels, rng = tree.features.images.main_class[images], np.random.default_rng(0)
+    labels = tree.features.images.main_class[images]
+    rng = np.random.default_rng(0)
     luck = np.array([products(rng.permutation(labels)) for _ in range(_SHUFFLES)])
     return products(labels) > luck.mean() + _BEYOND_LUCK * luck.std()

@@ -130,7 +130,8 @@ class _Leaders:
 
     def mean_share(self, weights: Any, total: Total) -> Any:
         """The leader's weighted mean share in the clusters that it leads, averaged over classes."""
-        share, result = self.most / self.all, 0
+        share = self.most / self.all
+        result = 0
         for m in range(self.n_classes):
             led = weights * (self.leader == m)
             mass = total(led)

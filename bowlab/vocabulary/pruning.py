@@ -42,8 +42,10 @@ class PrunedWords(Words):
         if not large.any():
             raise ValueError(f"No word has more than {small} descriptors. Lower `small`.")
         stays = large[base.word_of_centre]
-        centres, word_of_centre = base.centres[stays], renumber(base.word_of_centre[stays])
-        words = (np.cumsum(large, dtype=np.int32) - 1)[found.words]
+        centres = base.centres[stays]
+        word_of_centre = renumber(base.word_of_centre[stays])
+        new_number = np.cumsum(large, dtype=np.int32) - 1
+        words = new_number[found.words]
         dropped = np.flatnonzero(~large[found.words])
         words[dropped] = Vocabulary(centres, word_of_centre).quantise(found.features.take(dropped))
         return Vocabulary(centres, word_of_centre, features=found.features, assignments=words)

@@ -68,7 +68,7 @@ class RadiusWords(Words):
         centres = radius_centres(
             np.asarray(sample.descriptors),
             _near_distance(sample) if self.radius is None else check_range("radius", self.radius),
-            int(check_range("n_draws", check_count("n_draws", self.n_draws), 1, 20_000)),
+            check_count("n_draws", self.n_draws, most=20_000),
             check_count("max_words", self.max_words),
             np.random.default_rng(self.random_state),
         )
@@ -84,7 +84,8 @@ def radius_centres(
     points: np.ndarray, radius: float, n_draws: int, max_words: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Centres, in the order found, whose balls cover all but a few of `points`."""
-    origin, reach = points.mean(axis=0), radius**2
+    reach = radius**2
+    origin = points.mean(axis=0)
     points = points - origin
     norms = np.einsum("ij,ij->i", points, points)
     left_over = min(_LEFT_OVER, len(points) // 100)
@@ -99,10 +100,11 @@ def radius_centres(
                     stacklevel=1,
                 )
                 break
-            if 2 * n_free < len(free):
+            if 2 * n_free < len(free):  # Dropping the claimed points now pays for the copy.
                 points, norms, free = points[free], norms[free], free[free]
             drawn = rng.choice(np.flatnonzero(free), min(n_draws, n_free), replace=False)
-            centres.append(mode := _densest_mode(points[drawn], norms[drawn], reach))
+            mode = _densest_mode(points[drawn], norms[drawn], reach)
+            centres.append(mode)
             gaps = np.where(free, norms - 2 * (points @ mode) + mode @ mode, np.inf)
             free &= gaps > max(reach, gaps.min())  # The nearest always goes, whatever the rounding.
             advance(n_free - np.count_nonzero(free))
@@ -113,10 +115,10 @@ def _densest_mode(points: np.ndarray, norms: np.ndarray, reach: float) -> np.nda
     """Mean shift with a flat kernel, from the point with most neighbours."""
     distances = Distances(points)
     crowds = np.count_nonzero(distances.left(slice(None)) @ distances.right.T <= reach, axis=1)
-    mode, inside = points[crowds.argmax()], np.zeros(len(points), bool)
+    mode = points[crowds.argmax()]
     for _ in range(_MAX_SHIFTS):
-        before, inside = inside, norms - 2 * (points @ mode) + mode @ mode <= reach
-        if not inside.any() or np.array_equal(before, inside):
+        inside = points[norms - 2 * (points @ mode) + mode @ mode <= reach]
+        if not len(inside) or np.array_equal(mode, inside.mean(axis=0)):
             break
-        mode = points[inside].mean(axis=0)
+        mode = inside.mean(axis=0)
     return mode

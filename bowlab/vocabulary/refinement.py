@@ -13,7 +13,7 @@ from bowlab.vocabulary.correlation import attraction_graph, correlation_clusters
 from bowlab.vocabulary.cpm import CPMWords
 from bowlab.vocabulary.validation import held_out_outputs, hold_out, smallest_of_the_best
 from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import Words, distance_unit, vocabulary_from
+from bowlab.vocabulary.words import Words, vocabulary_from
 
 Pass = tuple[int, float | Sequence[float]]
 
@@ -173,5 +173,13 @@ class RefinedWords(Words):
 
 def default_passes(features: Features) -> list[Pass]:
     """The paper's passes, in the distances of these descriptors."""
-    unit = distance_unit(features)
+    unit = _distance_unit(features)
     return [(small, [unit * t for t in thresholds]) for small, thresholds in PAPER_PASSES]
+
+
+def _distance_unit(features: Features) -> float:
+    """How far apart descriptors typically lie, to two digits. Anything near SIFT's counts as 1."""
+    stride = max(len(features) // 5000, 1)
+    sample = np.asarray(features.descriptors[::stride], float)
+    unit = float(np.sqrt(2 * sample.var(axis=0).sum()))
+    return 1.0 if 0.85 <= unit <= 1.2 or unit == 0 else float(f"{unit:.2g}")

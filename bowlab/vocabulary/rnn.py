@@ -69,7 +69,9 @@ def rnn_linkage(X: ArrayLike) -> np.ndarray:
     points = _checked(X)
     firsts, twin_of, counts = _distinct_rows(points)
     means = points[firsts].astype(np.float64)
-    scale = 2.0 ** np.frexp(np.ptp(means, axis=0).max())[1]  # A power of two loses no bits.
+    # Centre and scale them for float32's sake, by round binary numbers that lose no bits.
+    _, exponent = np.frexp(np.ptp(means, axis=0).max())
+    scale = 2.0**exponent
     means -= np.round(means.mean(axis=0) / scale * 1024) * scale / 1024
     means /= scale
     clusters = _cluster(means, counts)
@@ -141,9 +143,8 @@ def _search(clusters: _Clusters, alive: np.ndarray) -> None:
             return
         distances = Distances(means, clusters.variance[alive], dtype)
         found, last = distances.k_nearest(rows, _CANDIDATES)
-        error = (
-            (means.shape[1] + 4) * np.finfo(dtype).eps * (distances.norms + distances.norms.max())
-        )
+        relative_error = (means.shape[1] + 4) * np.finfo(dtype).eps
+        error = relative_error * (distances.norms + distances.norms.max())
         searched = alive[rows]
         clusters.candidates[searched] = np.where(found < 0, -1, alive[found])
         clusters.bound[searched] = last - error[rows]
@@ -162,7 +163,8 @@ def _follow_chains(clusters: _Clusters, alive: np.ndarray, n_merged: int) -> int
     before = n_merged
     for start in alive:
         while clusters.parent[start] == start and state[start] == free:
-            chain[0], state[start], top = start, chained, 0
+            top = 0
+            chain[top], state[start] = start, chained
             while top >= 0:
                 tip = chain[top]
                 nearest = clusters.candidates[tip, 0]
@@ -185,9 +187,8 @@ def _follow_chains(clusters: _Clusters, alive: np.ndarray, n_merged: int) -> int
                     top += 1
                     chain[top], state[nearest] = nearest, chained
                 else:
-                    while top >= 0:
-                        state[chain[top]] = waiting
-                        top -= 1
+                    state[chain[: top + 1]] = waiting
+                    break
     return n_merged - before
 
 
@@ -200,9 +201,8 @@ def _merge(clusters: _Clusters, a: int, b: int, gap: float) -> None:
         step = clusters.mean[b, j] - clusters.mean[a, j]
         clusters.mean[a, j] += share * step
         apart += step * step
-    clusters.variance[a] = (1 - share) * (clusters.variance[a] + share * apart) + (
-        share * clusters.variance[b]
-    )
+    from_a = (1 - share) * (clusters.variance[a] + share * apart)
+    clusters.variance[a] = from_a + share * clusters.variance[b]
     clusters.bound[a] = (1 - share) * clusters.bound[a] + share * clusters.bound[b]
     clusters.height[a] = clusters.height[b] = max(gap, clusters.height[a], clusters.height[b])
     clusters.size[a] += clusters.size[b]
@@ -221,7 +221,8 @@ def _review_all(clusters: _Clusters, searched: np.ndarray) -> None:
 def _review(clusters: _Clusters, a: int, b: int) -> None:
     """Make `a`'s list from the present forms of its own candidates and of `b`'s."""
     k = clusters.candidates.shape[1]
-    found, gaps, count = np.empty(2 * k, np.int64), np.empty(2 * k), 0
+    found, gaps = np.empty(2 * k, np.int64), np.empty(2 * k)
+    count = 0
     for entry in range(k if a == b else 2 * k):
         other = clusters.candidates[a if entry < k else b, entry % k]
         if other < 0:

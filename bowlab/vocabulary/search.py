@@ -10,9 +10,9 @@ from scipy import sparse
 
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features, check_same_extractor
-from bowlab.runtime.checks import check_count, check_range
+from bowlab.runtime.checks import check_count, check_index
 from bowlab.runtime.parallel import map_blocks
-from bowlab.vocabulary.ranking import vocabulary_of
+from bowlab.vocabulary.words import vocabulary_of
 
 _QUERY_PATCHES = 24  # A box is represented by at most this many of its patches.
 
@@ -20,7 +20,7 @@ _QUERY_PATCHES = 24  # A box is represented by at most this many of its patches.
 def described(known: Features, image: Any) -> Features:
     """The features of one image: by its number in `known`, or described as `known` were."""
     if isinstance(image, Integral):
-        return known.of_images(int(check_range("An image", image, 0, len(known.images) - 1)))
+        return known.of_images(check_index("An image", image, len(known.images)))
     if not isinstance(image, Features):
         if known.extractor is None:
             raise ValueError("These words do not know their extractor. Give the image's Features.")
@@ -63,7 +63,7 @@ def similar_patches(
     """
     known = among if isinstance(among, Features) else vocabulary_of(among).occurrences.features
     if isinstance(query, Integral):
-        row = int(check_range("A patch", query, 0, len(known) - 1))
+        row = check_index("A patch", query, len(known))
         query = known.take(np.array([row])).of_images(known.image_index[row])
     query, centre, scale = _region(described(known, query), box)
     wanted = np.asarray(query.descriptors)
@@ -86,9 +86,8 @@ def similar_patches(
         zoom = known.scales[nearest] / query.scales
         votes = known.positions[nearest] + zoom[:, None] * (centre - query.positions)
         closest = nearest[least[:, image].argmin()]
-        matches.append(
-            (closest, image, distance, *np.median(votes, axis=0), scale * np.median(zoom))
-        )
+        x, y = np.median(votes, axis=0)
+        matches.append((closest, image, distance, x, y, scale * np.median(zoom)))
     columns = ["patch", "image", "distance", "x", "y", "scale"]
     return pd.DataFrame(matches, columns=columns).set_index("patch")
 
@@ -127,7 +126,7 @@ def similar_images(words: object, image: Any, *, count: int = 12) -> pd.Series:
         counts = found.by_image[:, [image]].toarray().ravel()
     else:
         counts = np.bincount(vocabulary.quantise(query), minlength=len(vocabulary))
-    idf = np.log(len(found.features.images) / np.maximum(np.diff(found.by_image.indptr), 1))
+    idf = np.log(len(found.features.images) / np.maximum(found.n_images, 1))
     squares = sparse.csr_array(found.by_image, dtype=float).power(2)
     lengths = np.sqrt(idf**2 @ squares) * np.linalg.norm(idf * counts)
     cosines = pd.Series((idf**2 * counts) @ found.by_image / np.maximum(lengths, 1e-30))
@@ -160,11 +159,5 @@ def _region(query: Features, box: ArrayLike | None) -> tuple[Features, np.ndarra
 
 def _others(images: ImageSet, one: ImageSet) -> np.ndarray:
     """Which of some images are neither a given image nor a copy of it."""
-    path, (digest,) = one.paths[0], one.known or one.digests()
-    digests = images.known or [None] * len(images)
-    return np.array(
-        [
-            other is not path and (digest is None or digest != known)
-            for other, known in zip(images.paths, digests, strict=True)
-        ]
-    )
+    is_itself = np.array([path is one.paths[0] for path in images.paths])
+    return ~is_itself if images.known is None else ~is_itself & ~images.among(one)

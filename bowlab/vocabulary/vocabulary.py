@@ -179,17 +179,18 @@ class Vocabulary(Saveable):
     @property
     def curve(self) -> pd.DataFrame:
         """Threshold, words and, given classes, the three precisions, at every merge of the tree."""
-        return self._require_tree().curve
+        return self.require_tree().curve
 
     def cut(self, threshold: float) -> "Vocabulary":
         """The vocabulary at another threshold of the same tree, with no new clustering."""
-        other = Vocabulary.from_tree(self._require_tree(), threshold)
+        other = Vocabulary.from_tree(self.require_tree(), threshold)
         other.name_store = self.name_store
         return other
 
     def on(self, features: Features) -> "Vocabulary":
         """The same words, with the patches and statistics of other features."""
-        words, rows = self.quantise(features), features.sample_rows(PATCHES_KEPT)
+        words = self.quantise(features)
+        rows = features.sample_rows(PATCHES_KEPT)
         other = Vocabulary(
             self.centres,
             self.word_of_centre,
@@ -240,7 +241,7 @@ class Vocabulary(Saveable):
     def _count(self, features: Features, words: np.ndarray) -> sparse.csr_array:
         return count_pairs(words, features.image_index, (len(self), len(features.images)))
 
-    def _require_tree(self) -> WordTree:
+    def require_tree(self) -> WordTree:
         if self.tree is None:
             raise ValueError("Only words from a tree, such as CPMWords, have thresholds.")
         return self.tree

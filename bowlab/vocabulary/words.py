@@ -4,7 +4,6 @@ import copy
 from abc import ABC, abstractmethod
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 
@@ -55,8 +54,10 @@ class Words(BaseEstimator, Saveable, ABC):
             )
         if not len(features):
             raise ValueError("No image gave any descriptor. They may be blank or too small.")
-        features = (features if y is None else features.with_labels(y)).pinned()
-        step = settings(self) if is_repeatable(self) else object()
+        if y is not None:
+            features = features.with_labels(y)
+        features = features.pinned()
+        step = settings(self) if is_repeatable(self) else object()  # Which equals no other step.
         with sharing():
             fitted = shared(features, step, lambda: self._fitted_copy(features))
         self.__dict__.update(vars(fitted))
@@ -73,8 +74,8 @@ class Words(BaseEstimator, Saveable, ABC):
             vocabulary = vocabulary.counting(features)
         if vocabulary.tree is None and hasattr(fitted, "linkage_"):
             tree = vocabulary.tree = WordTree(fitted.linkage_, found.features)
-            merges = max(len(found.features) - len(vocabulary), 0)
-            vocabulary.threshold = float(np.append(0, tree.heights)[merges])
+            n_merges = len(found.features) - len(vocabulary)
+            vocabulary.threshold = float(tree.heights[n_merges - 1]) if n_merges > 0 else 0.0
         fitted.vocabulary_ = vocabulary
         return fitted
 
@@ -88,9 +89,14 @@ def vocabulary_from(words: Words | Vocabulary, features: Features) -> Vocabulary
     return clone(words).fit(features).vocabulary_
 
 
-def distance_unit(features: Features) -> float:
-    """How far apart descriptors typically lie, with SIFT as 1. Default distances scale with it."""
-    stride = max(len(features) // 5000, 1)
-    sample = np.asarray(features.descriptors[::stride], float)
-    unit = float(np.sqrt(2 * sample.var(axis=0).sum()))
-    return 1.0 if 0.85 <= unit <= 1.2 or unit == 0 else float(f"{unit:.2g}")
+def vocabulary_of(words: object) -> Vocabulary:
+    """A vocabulary itself, or that of a fitted algorithm or model."""
+    if isinstance(words, Features):
+        raise TypeError("Features have no words yet. Give KMeansWords(300).fit(features) instead.")
+    vocabulary = getattr(words, "vocabulary_", words)
+    if not isinstance(vocabulary, Vocabulary):
+        raise TypeError(
+            f"Give a Vocabulary, or a fitted algorithm or classifier, not a {type(words).__name__}"
+            + (" before its .fit(...)." if hasattr(words, "fit") else ".")
+        )
+    return vocabulary

@@ -11,13 +11,14 @@ import numpy as np
 from IPython import get_ipython
 from traitlets import Bunch, HasTraits, TraitType
 
-from bowlab.classify.metrics import confusion
 from bowlab.datasets.pixels import read_picture
 from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
 from bowlab.plots import model_panes, picture_panes, questions, word_panes
 from bowlab.plots.atlas import first_state, save_page
-from bowlab.plots.curve_pane import counts, curve, curve_figure, curve_pane
-from bowlab.plots.html import Html, beside, div, legend, link, menu, tag
+from bowlab.plots.curve_pane import Curve, counts, curve, curve_pane
+from bowlab.plots.display import beside
+from bowlab.plots.html import Html, div, legend, link, menu, tag
+from bowlab.plots.page import is_page
 from bowlab.plots.state import GESTURES, State, gesture
 from bowlab.runtime.checks import check_choice
 from bowlab.runtime.files import PathLike
@@ -112,7 +113,9 @@ class Attribute(TraitType):
 
 def _opened_image(state: State) -> Any:
     scene = state.opened
-    return scene and (scene.features.images.paths[0] if scene.image is None else scene.image)
+    if scene is None:
+        return None
+    return scene.features.images.paths[0] if scene.image is None else scene.image
 
 
 class Explorer(HasTraits, View):
@@ -177,7 +180,7 @@ class Explorer(HasTraits, View):
 
         Otherwise it is trained again. A word is then off if most of its patches were.
         """
-        state, model = self.state, questions.judged(self.state, "Refitting").model
+        state, model = self.state, self.state.judged.model
         if state.vocabulary is state.fitted:
             return model
         again = model.with_vocabulary(state.vocabulary)
@@ -190,17 +193,16 @@ class Explorer(HasTraits, View):
         """A figure of the open tab; or of a named tab, "word", "image", "curve" or "confusion"."""
         from bowlab.plots import printing  # Matplotlib is slow to import.
 
-        state, tabs = self.state, [tab.lower() for tab in self.state.tabs]
+        state = self.state
+        tabs = [tab.lower() for tab in state.tabs]
         others = ["word", "image", "confusion", *(["curve"] if state.fitted.tree else [])]
         what = check_choice("what", what or self.tab.lower(), tabs + others)
         title = f"{state.features.images.name}: {counts(state)}"
         if what == "curve":
-            return printing.curve_plot(curve_figure(state), title)
+            return printing.curve_plot(Curve.of(state), title)
         if what == "confusion":
-            model_panes.counts_on_show(state)  # It says so if there is no matrix.
-            judgement = questions.judged(state, "A confusion matrix")
-            table = confusion(judgement.truth, judgement.output)
-            return printing.confusion_plot(table, model_panes.score(judgement).striptags())
+            title = model_panes.score(state.validated).striptags()
+            return printing.confusion_plot(state.validated.confusion, title)
         if not (parts := _EXPORTS[what](state)):
             raise ValueError(f"The {what} tab shows no pictures yet. Choose a cell or an image.")
         if what == "predictions" and state.opened is state.scene:
@@ -209,7 +211,7 @@ class Explorer(HasTraits, View):
 
     def save(self, path: PathLike, what: str | None = None) -> None:
         """Write the whole explorer as an .html page, or `figure(what)` as .png, .svg or .pdf."""
-        if Path(path).suffix.lower() in (".html", ".htm"):
+        if is_page(path):
             save_page(self.state, path)
         else:
             self.figure(what).save(path)
@@ -218,34 +220,30 @@ class Explorer(HasTraits, View):
         self.show(GESTURES[action](self.state, *values))
 
     def draw(self) -> Html:
-        state, classes = self.state, self.state.features.images.classes.tolist()
+        state = self.state
         self.names_drawn = dict(state.fitted.name_store)
-        tabs = [
-            link(
-                (State.with_tab, tab), tab, class_=None, aria_pressed=str(tab == state.tab).lower()
-            )
-            for tab in state.tabs
-        ]
-        chosen = [None, *classes].index(state.of_class)
-        filters = menu((State.pick_class,), "Class", ["All classes", *classes], chosen)
-        left = curve_pane(state), div("tabs", *tabs, filters if classes else "")
         pane = div("pane", tag("div", model_panes.switched_off(state)), _PANES[state.tab](state))
-        right = word_panes.word_pane(state), picture_panes.shown_pane(state)
-        columns = tag("div", *left, pane), tag("div", *right)
-        return div("explorer", *columns, data_drop=open_file.__name__)
+        left = tag("div", curve_pane(state), _tab_bar(state), pane)
+        right = tag("div", word_panes.word_pane(state), picture_panes.shown_pane(state))
+        return div("explorer", left, right, data_drop=open_file.__name__)
 
     def still(self) -> Html:
         state = self.state
         top = curve(state) if state.fitted.tree else ""
         parts = _EXPORTS[state.tab.lower()](state) or word_panes.rankings(state)
         pictures = beside(*parts, *picture_panes.shown_picture(state))
-        return tag(
-            "div",
-            top,
-            div("heading", counts(state)),
-            pictures,
-            legend(state.features.images.classes),
-        )
+        return tag("div", top, div("heading", counts(state)), pictures, legend(state.classes))
+
+
+def _tab_bar(state: State) -> Html:
+    """The tabs, and the menu of classes."""
+    tabs = [
+        link((State.with_tab, tab), tab, class_=None, aria_pressed=str(tab == state.tab).lower())
+        for tab in state.tabs
+    ]
+    chosen = [None, *state.classes].index(state.of_class)
+    classes = menu((State.pick_class,), "Class", ["All classes", *state.classes], chosen)
+    return div("tabs", *tabs, classes if state.classes else "")
 
 
 @gesture

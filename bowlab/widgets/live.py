@@ -2,104 +2,23 @@
 
 import itertools
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from inspect import Parameter, signature
-from numbers import Real
 from typing import Any
 from unittest import mock
 
-import numpy as np
-
-from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features
-from bowlab.plots.html import Html, as_html, beside, div, menu, note, tag, wired
-from bowlab.plots.mosaic import Mosaic, Row, tiles_of
+from bowlab.plots.display import as_html, beside
+from bowlab.plots.html import Html, div, note, tag
 from bowlab.plots.page import Page
 from bowlab.plots.pictures import Annotated
-from bowlab.runtime.checks import check_choice, check_range
+from bowlab.runtime.checks import check_choice
 from bowlab.runtime.files import PathLike
-from bowlab.widgets.view import View
+from bowlab.widgets.controls import Control
+from bowlab.widgets.view import View, alert
 
 _MOST_SAVED = 2000  # States of a saved view.
-_MOST_THUMBNAILS = 120
-
-
-class Control:
-    """Some choices, of which one is the `value`. Several views may share one."""
-
-    def __init__(self, choices: Any) -> None:
-        self.views: list[Live] = []
-        self.offer(choices)
-
-    def offer(self, choices: Any) -> None:
-        """Take other choices, and start at the first."""
-        self.source, self.index = choices, 0
-        if isinstance(choices, Features) and len(choices.images) != 1:
-            raise ValueError("To pick a patch, give one image's features: features.of_images(0).")
-        if isinstance(choices, str) or not isinstance(choices, Iterable | Features | ImageSet):
-            raise TypeError(f"A control is a list of choices, such as [1, 2, 3], not {choices!r}.")
-        if isinstance(choices, Features | ImageSet):
-            choices = range(len(choices))
-        self.values = list(choices.values() if isinstance(choices, Mapping) else choices)
-        if not self.values:
-            raise ValueError("A control needs at least one choice.")
-        named = list(choices) if isinstance(choices, Mapping) else self.values
-        self.numeric = all(isinstance(n, Real) and not isinstance(n, bool) for n in named)
-        self.labels = [f"{n:.4g}" if isinstance(n, float | np.floating) else str(n) for n in named]
-        if isinstance(self.source, ImageSet):
-            self.labels = [self.source.title(i) for i in self.values]
-
-    @property
-    def value(self) -> Any:
-        """The choice. Setting a number chooses the nearest."""
-        return self.values[self.index]
-
-    @value.setter
-    def value(self, value: Any) -> None:
-        if all(isinstance(each, Real) for each in [value, *self.values]):
-            matches = np.abs(np.array(self.values, float) - value).argsort(kind="stable").tolist()
-        else:
-            matches = [i for i, each in enumerate(self.values) if each is value or each == value]
-        if not matches:
-            raise ValueError(f"{value!r} is not among the choices: {', '.join(self.labels)}.")
-        self.move(matches[0])
-
-    def move(self, index: int) -> None:
-        """Take the choice of this number, in every view."""
-        self.index = int(check_range("A choice", index, 0, len(self.values) - 1))
-        for view in self.views:
-            view.renew_after(self)
-        for view in self.views:
-            view.redraw()
-
-    def html(self, name: str, index: int) -> Html:
-        """The control, as it is with choice number `index`."""
-        label, action = name.replace("_", " "), (Live.choose, name)
-        if isinstance(self.source, Features):
-            places = 100 * (self.source.positions + 0.5) / self.source.sizes()[0]
-            spots = tuple(
-                tag(
-                    "button",
-                    class_="spot",
-                    style=f"left:{x:.1f}%;top:{y:.1f}%",
-                    title=f"{label} {row}",
-                    **wired((*action, row)),
-                )
-                for row, (x, y) in enumerate(places)
-            )
-            hint = f"Click the picture to choose the {label}."
-            return Annotated(self.source, chosen=index, spots=spots, caption=hint).html()
-        if isinstance(self.source, ImageSet) and len(self.values) <= _MOST_THUMBNAILS:
-            tiles = tiles_of(self.source, self.values, chosen=index)
-            tiles = [tile._replace(action=(*action, tile.number)) for tile in tiles]
-            return Mosaic([Row(tiles, note=f"Click to choose the {label}.")], columns=16).html()
-        if not self.numeric or isinstance(self.source, ImageSet):
-            return tag("label", label, menu(action, label, self.labels, index))
-        last, shown = len(self.values) - 1, self.labels[index]
-        spoken = {"aria_label": label, "aria_valuetext": shown}
-        slider = tag("input", type="range", max=last, value=index, **spoken, **wired(action))
-        return tag("label", label, slider, tag("output", shown))
 
 
 Setting = dict[str, tuple[Control, int]]  # Each control by name, with the number of a choice.
@@ -174,7 +93,7 @@ class Live(View):
         try:
             self._picture = self._picture_at(self._setting())
         except Exception as error:  # The last picture must not stay under other values.
-            self._picture = div("error", f"{type(error).__name__}: {error}", role="alert")
+            self._picture = alert(error)
         return _with_controls(self._setting(), self._picture)
 
     def still(self) -> Html:
@@ -195,9 +114,9 @@ class Live(View):
             yield begun
             return
         name = list(self.controls)[len(begun)]
-        control = (
-            Control(self._choices(name, begun)) if name in self._makers else self.controls[name]
-        )
+        control = self.controls[name]
+        if name in self._makers:
+            control = Control(self._choices(name, begun))
         for index in range(len(control.values)):
             yield from self._every_setting(begun | {name: (control, index)})
 
@@ -225,7 +144,10 @@ def _values(setting: Setting) -> dict[str, Any]:
 
 
 def _with_controls(setting: Setting, picture: Html) -> Html:
-    controls = [control.html(name, index) for name, (control, index) in setting.items()]
+    controls = [
+        control.html(name.replace("_", " "), (Live.choose, name), index)
+        for name, (control, index) in setting.items()
+    ]
     return div("controls", *controls) + div("picture", picture)
 
 
@@ -268,6 +190,5 @@ def _without_show() -> AbstractContextManager:
 def _pyplot_figures() -> list:
     """The figures that pyplot has open. Asking does not import it."""
     helpers = sys.modules.get("matplotlib._pylab_helpers")
-    return (
-        [manager.canvas.figure for manager in helpers.Gcf.get_all_fig_managers()] if helpers else []
-    )
+    managers = helpers.Gcf.get_all_fig_managers() if helpers else []
+    return [manager.canvas.figure for manager in managers]

@@ -45,7 +45,8 @@ class View:
     def __init__(self) -> None:
         self.widget = Screen(still=f"still-{uuid.uuid4().hex}", drawing={"html": "", "answers": 0})
         self.widget.on_msg(self._receive)
-        self._html, self._gesture = Html(), None
+        self._html = Html()
+        self._gesture: float | None = None  # The id of the one that is being answered.
 
     def draw(self) -> Html:
         """The view as it stands."""
@@ -66,11 +67,12 @@ class View:
             self._send()
 
     def _receive(self, widget: Screen, message: dict, files: list) -> None:
-        self._gesture, problem = message["id"], ""
+        self._gesture = message["id"]
+        problem = ""
         try:
             self.act(message["action"], [*message["values"], *files])
         except Exception as error:  # Jupyter would only log it.
-            problem = div("error", f"{type(error).__name__}: {error}", role="alert")
+            problem = alert(error)
         finally:
             self._send(problem)
             self._gesture = None
@@ -84,3 +86,8 @@ class View:
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         still = div(self.widget.still, static(div("still", _STILL), self.still()))
         return {"text/html": str(still), "text/plain": f"<{type(self).__name__}>"}
+
+
+def alert(error: Exception) -> Html:
+    """An error, shown in a view."""
+    return div("error", f"{type(error).__name__}: {error}", role="alert")

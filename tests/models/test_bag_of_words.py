@@ -4,7 +4,6 @@ import joblib
 import numpy as np
 import pytest
 from PIL import Image
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -13,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 import bowlab
 from bowlab import BagOfWordsClassifier, BagOfWordsTransformer, KMeansWords, explain
-from bowlab.models.explanation import explanations, leaning, patch_contributions
+from bowlab.models.explanation import explain_histogram, leaning, patch_contributions
 
 
 def test_toy_accuracy_is_well_above_chance_and_below_perfect(model, halves):
@@ -122,7 +121,7 @@ def test_other_kernels_give_the_fall_without_each_word(kernel, scenes):
         scenes[0]
     )
     histogram = model.histograms(scenes[1].of_images(0))
-    _, why = explanations(model, sparse.vstack([model.histograms_[[0]], histogram]), "car")
+    why = explain_histogram(model, histogram, "car")
     assert not why.exact
     assert why.value == pytest.approx(model.classifier_.machine_values(histogram)[0, 2])
     for word, fall in why.contributions.items():
