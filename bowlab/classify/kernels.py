@@ -19,7 +19,8 @@ from bowlab.runtime.parallel import compiled, map_blocks
 Histograms = Any  # An (n, bins) array or SciPy sparse matrix.
 
 MAX_ENTRIES = 20_000**2  # 3.2 GB.
-_DENSE_FROM = 0.12  # The share of non-zero bins above which runs beat lists.
+_DENSE_FROM = 0.07  # The share of non-zero bins above which runs beat lists.
+_FEW_ROWS = 8
 _PANEL = 32  # Rows of B to a run: their columns stay in the processor's cache.
 
 
@@ -145,25 +146,34 @@ def _is_dense(rows: sparse.csr_array) -> bool:
 
 def _sum_shared_bins(A: sparse.csr_array, B: sparse.csr_array, harmonic: bool) -> np.ndarray:
     """Σ min(a, b), or if `harmonic` Σ ab / (a + b), for each row a of `A` and b of `B`."""
+    if A.shape[0] < _FEW_ROWS <= B.shape[0]:  # Rearranging B would cost more than the sums.
+        return _sum_by_lists(B, A, harmonic).T
+    return _sum_by_runs(A, B, harmonic) if _is_dense(B) else _sum_by_lists(A, B, harmonic)
+
+
+def _sum_by_lists(A: sparse.csr_array, B: sparse.csr_array, harmonic: bool) -> np.ndarray:
     sums = np.zeros((A.shape[0], B.shape[0]))
-    is_dense = _is_dense(B)
-    left = _lines(A)
-    right = _lines(B if is_dense else B.tocsc())
+    rows, columns = _lines(A), _lines(B.tocsc())
 
-    def fill_rows(block: slice) -> None:
-        _by_lists(left, right, harmonic, block.start, sums[block])
+    def fill(block: slice) -> None:
+        _by_lists(rows, columns, harmonic, block.start, sums[block])
 
-    def fill_columns(block: slice) -> None:
+    map_blocks(fill, A.shape[0], 32)
+    return sums
+
+
+def _sum_by_runs(A: sparse.csr_array, B: sparse.csr_array, harmonic: bool) -> np.ndarray:
+    sums = np.zeros((A.shape[0], B.shape[0]))
+    left, right = _lines(A), _lines(B)
+
+    def fill(block: slice) -> None:
         first = block.start if A is B else 0
         panel = _panel(right, block.start, block.stop, B.shape[1])
         _by_runs(left, panel, harmonic, first, sums[first:, block])
         if A is B:
             sums[block, block.stop :] = sums[block.stop :, block].T
 
-    if is_dense:
-        map_blocks(fill_columns, B.shape[0], _PANEL)
-    else:
-        map_blocks(fill_rows, A.shape[0], _PANEL)
+    map_blocks(fill, B.shape[0], _PANEL)
     return sums
 
 
@@ -214,18 +224,16 @@ def _by_runs(rows: _Lines, panel: np.ndarray, harmonic: bool, first: int, sums: 
     for i in range(len(sums)):
         run[:] = 0
         start, stop = starts[first + i], starts[first + i + 1]
-        # Minima are limited by their stores, so they go four bins at a time. Quotients are not.
-        rest = start if harmonic else stop - (stop - start) % 4
-        for e in range(start, rest, 4):
+        rest = stop - (stop - start) % 4
+        for e in range(start, rest, 4):  # Four bins at a time need a quarter of the stores.
             a, b, c, d = values[e], values[e + 1], values[e + 2], values[e + 3]
             p, q, r, s = bins[e], bins[e + 1], bins[e + 2], bins[e + 3]
             for j in range(_PANEL):
-                pair = _term(a, panel[p, j], False) + _term(b, panel[q, j], False)
-                other = _term(c, panel[r, j], False) + _term(d, panel[s, j], False)
+                pair = _term(a, panel[p, j], harmonic) + _term(b, panel[q, j], harmonic)
+                other = _term(c, panel[r, j], harmonic) + _term(d, panel[s, j], harmonic)
                 run[j] += pair + other
         for e in range(rest, stop):
-            a, p = values[e], bins[e]
             for j in range(_PANEL):
-                run[j] += _term(a, panel[p, j], harmonic)
+                run[j] += _term(values[e], panel[bins[e], j], harmonic)
         for j in range(sums.shape[1]):
             sums[i, j] = run[j]

@@ -23,6 +23,7 @@ def test_kernels_equal_their_definitions(kernel, seed, fill, left, right):
     rng = np.random.default_rng(seed)
     A, B = (rng.random((n, 40)) * (rng.random((n, 40)) < fill) for n in rng.integers(1, 150, 2))
     np.testing.assert_allclose(kernel(left(A), right(B)), ORACLES[kernel](A, B), atol=1e-10)
+    np.testing.assert_allclose(kernel(left(A[:1]), right(B)), ORACLES[kernel](A[:1], B), atol=1e-10)
     np.testing.assert_allclose(kernel(left(A)), ORACLES[kernel](A, A), atol=1e-10)
 
 
