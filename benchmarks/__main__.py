@@ -32,7 +32,6 @@ SECTIONS = {
     "folders": extractors.folders,
     "cores": lambda: [*extractors.cores(), *algorithms.cores()],
     "rnn": algorithms.rnn,
-    "growth": algorithms.growth,
     "vocabularies": algorithms.vocabularies,
     "aggregation": algorithms.aggregation,
     "quantisation": algorithms.quantisation,
@@ -48,15 +47,18 @@ def section(name):
         if "Seconds" in row:
             row["F"] = row["Seconds"] / f
         if "Peer's seconds" in row:
-            row["Times as fast"] = row["Peer's seconds"] / row["Seconds"]
+            row["Speed-up"] = row.pop("Peer's seconds") / row["Seconds"]
         rows.append({column: _text(value) for column, value in row.items()})
         print(*rows[-1].values(), sep=" | ", flush=True)
     table = markdown_table(pd.DataFrame(rows, columns=[*max(rows, key=len)]).fillna(""))
+    if not is_timed:
+        return f"{table}\n\n`python -m benchmarks {name}`"
+    return f"{table}\n\n`{name}`: F = {f:.2f} s"
+
+
+def machine():
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    machine = f"{model[1] if model else platform.machine()}, {joblib.cpu_count()} cores"
-    return f"{table}\n\n`python -m benchmarks {name}`" + (
-        f"; {machine}; F = {f:.2f} s" if f else ""
-    )
+    return f"Measured on {model[1] if model else platform.machine()}, {joblib.cpu_count()} cores."
 
 
 def _text(value):
@@ -72,6 +74,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"there is no section {unknown.pop()}")
+    write_section(options.out / "performance.md", "machine", machine())
     for name in options.sections or SECTIONS:
         page = "defaults.md" if hasattr(defaults, name) else "performance.md"
         write_section(options.out / page, name, section(name))

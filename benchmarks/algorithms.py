@@ -5,7 +5,6 @@ import os
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import chi2_kernel
 
@@ -17,29 +16,16 @@ def rnn():
     import fastcluster
 
     sift, rng = _voc_sift(20_000), np.random.default_rng(0)
+    for about, X in {"VOC SIFT": sift, "DINOv2 tokens": _tokens()[:20_000]}.items():
+        time, _ = isolated(_peer_linkage, fastcluster.linkage, X)
+        yield _rnn_row(about, X) | {"Peer's seconds": time}
+    yield _rnn_row("SIFT, half copies", sift[np.r_[:10_000, rng.integers(50, size=10_000)]])
     # Each gap is smaller than the last, so one chain of nearest neighbours runs through them all.
     chain = np.outer(np.sqrt(np.arange(20_000)), rng.normal(size=128) / 1000)
-    inputs = [
-        ("VOC SIFT", sift, fastcluster),
-        ("VOC SIFT", sift, hierarchy),
-        ("DINOv2 tokens of length 384", _tokens()[:20_000], fastcluster),
-        ("SIFT, half of them copies", sift[np.r_[:10_000, rng.integers(50, size=10_000)]], None),
-        ("points in one long chain", chain, None),
-    ]
-    for about, X, peer in inputs:
-        row = _rnn_row(about, X)
-        if peer:
-            time, peak = isolated(_peer_linkage, peer.linkage, X)
-            name = "SciPy" if peer is hierarchy else "fastcluster"
-            row |= {"Peer": f"{name} with pdist, {peak:.1f} GB", "Peer's seconds": time}
-        yield row
-
-
-def growth():
+    yield _rnn_row("points in one chain", chain)
     caltech = bowlab.HessianLaplace().extract(bowlab.load_caltech101())
     yield _rnn_row("Caltech SIFT", caltech.descriptors[caltech.sample_rows(55_000)])
-    for n in (5_500, 55_000, 550_000):
-        yield _rnn_row("VOC SIFT", _voc_sift(n))
+    yield _rnn_row("VOC SIFT", _voc_sift(220_000))
 
 
 def quantisation():
@@ -54,10 +40,10 @@ def quantisation():
         a, b = (((X - centres[w]) ** 2).sum(axis=1) for w in (ours(), theirs()[1][:, 0]))
         np.testing.assert_allclose(a, b, atol=1e-5)  # The same words, up to ties.
         yield {
-            "Job": f"{len(X):,} descriptors of length {X.shape[1]}, {k:,} words",
-            "Seconds": seconds(ours, 7),
-            "Peer": "faiss IndexFlatL2",
-            "Peer's seconds": seconds(theirs, 7),
+            "Descriptors": f"{len(X):,} × {X.shape[1]}",
+            "Words": f"{k:,}",
+            "Seconds": seconds(ours, 3),
+            "Peer's seconds": seconds(theirs, 3),
         }
 
 
@@ -67,12 +53,12 @@ def cores():
     words = bowlab.KMeansWords(1000, max_iter=5)
     vocabulary = bowlab.Vocabulary(words.fit(features).vocabulary_.centres)
     jobs = {
-        "Quantising 500,000 descriptors to 1,000 words": vocabulary.quantise,
-        f"`{words}.fit` on them": bowlab.KMeansWords(1000, max_iter=5).fit,
+        "Quantising 500,000 descriptors, 1,000 words": vocabulary.quantise,
+        "Five K-means iterations, likewise": bowlab.KMeansWords(1000, max_iter=5).fit,
     }
     for about, job in jobs.items():
         one, two = (isolated(_on_cores, job, features, count)[0] for count in (1, 2))
-        yield {"Job": about, "Seconds": two, "On one core": one, "Times as fast": one / two}
+        yield {"Job": about, "Seconds": two, "Speed-up": f"{one / two:.2f}"}
 
 
 def kernels():
@@ -86,7 +72,6 @@ def kernels():
             yield {
                 "Job": f"`{kernel.__name__}`, {about} {n:,} × {bins:,}",
                 "Seconds": seconds(functools.partial(kernel, given), 2),
-                "Peer": "scikit-learn chi2_kernel",
                 "Peer's seconds": peer,
             }
 
@@ -96,7 +81,7 @@ def vocabularies():
     train, _ = bowlab.HessianLaplace().extract(bowlab.load_caltech101()).split()
     fine = bowlab.CPMWords().fit(train).vocabulary_
     time, peak = isolated(_sweep, fine)
-    yield {"Job": f"`RefinementSweep`, from {len(fine):,} words", "Seconds": time, "Peak GB": peak}
+    yield {"Job": "`RefinementSweep`", "Seconds": time, "Peak GB": peak}
     for words in (
         bowlab.CPMWords(),
         bowlab.RefinedWords(),
@@ -116,10 +101,8 @@ def aggregation():
     bases = [bowlab.KMeansWords(200, random_state=seed).fit(features) for seed in range(3)]
     labelings = np.column_stack([base.vocabulary_.quantise(features) for base in bases])
     for method in ("balls", "agglomerative"):
-        for part in (labelings[::10], labelings):
-            time, peak = isolated(_aggregate, part, method)
-            job = f"{method.title()}, three labelings of {len(part):,} VOC descriptors"
-            yield {"Job": job, "Seconds": time, "Peak GB": peak}
+        time, peak = isolated(_aggregate, labelings, method)
+        yield {"Method": method, "Seconds": time, "Peak GB": peak}
 
 
 def _voc_sift(n):
@@ -155,7 +138,7 @@ def _sweep(vocabulary):
 
 
 def _fit(words, features):
-    bowlab.CPMWords(0.3).fit(features.sample(2000))
+    bowlab.RefinedWords(bowlab.CPMWords(0.3)).fit(features.sample(2000))
     return seconds(lambda: words.fit(features))
 
 

@@ -18,8 +18,8 @@ from tests import vlfeat
 
 
 def extractors():
-    """One core each, decoding included."""
-    caltech, voc = bowlab.load_caltech101().paths[::9], bowlab.load_voc2007("val").paths[:100]
+    """100 images on one core, decoding included."""
+    caltech, voc = bowlab.load_caltech101().paths[::8][:100], bowlab.load_voc2007("val").paths[:100]
     peers = {
         "VLFeat covdet": lambda grey: vlfeat.hessian_laplace(grey / np.float32(255), 130),
         "VLFeat dsift, flat window": lambda grey: vlfeat.dense_sift(grey, flat_window=True),
@@ -39,7 +39,7 @@ def extractors():
             ours = _each(extractor.describe, lambda path: read_picture(path).pixels, paths)
             theirs = _each(peers[peer], lambda path: cv2.imread(path, cv2.IMREAD_GRAYSCALE), paths)
             yield {
-                "Job": f"`{extractor}`, {len(paths)} {data} images",
+                "Job": f"`{extractor}`, {data}",
                 "Seconds": ours,
                 "Peer": peer,
                 "Peer's seconds": theirs,
@@ -67,19 +67,14 @@ def folders():
 def cores():
     """`extract` from cold on one core and on two. Linux only, since it sets the affinity."""
     caltech, voc = bowlab.load_caltech101(), bowlab.load_voc2007("train")[:1000]
-    jobs = [
-        (bowlab.HessianLaplace(), caltech),
-        (bowlab.DenseSIFT(), voc),
-        (upright_extractor(), voc),
-    ]
-    for extractor, images in jobs:
-        one, two = (isolated(_cold_on_cores, extractor, images, count)[0] for count in (1, 2))
-        yield {
-            "Job": f"`{extractor}`, {len(images):,} {images.name} images, on two cores",
-            "Seconds": two,
-            "On one core": one,
-            "Times as fast": one / two,
-        }
+    jobs = {
+        "`HessianLaplace()`, 891 Caltech images": (bowlab.HessianLaplace(), caltech),
+        "`DenseSIFT()`, 1,000 VOC images": (bowlab.DenseSIFT(), voc),
+        "The default's patches, likewise": (upright_extractor(), voc),
+    }
+    for about, job in jobs.items():
+        one, two = (isolated(_cold_on_cores, *job, count)[0] for count in (1, 2))
+        yield {"Job": about, "Seconds": two, "Speed-up": f"{one / two:.2f}"}
 
 
 def _cold_on_cores(extractor, images, count):

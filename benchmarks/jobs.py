@@ -1,9 +1,13 @@
 """Whole jobs, from the JPEGs to the answer."""
 
+import subprocess
+import sys
 import tempfile
+from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
@@ -22,7 +26,7 @@ def classifier():
         "`BagOfWordsClassifier()`": (_bowlab_recipe, None),
         "With `CPMWords()`": (_bowlab_recipe, bowlab.CPMWords()),
         "With `RefinedWords()`": (_bowlab_recipe, bowlab.RefinedWords()),
-        f"OpenCV SIFT, scikit-learn KMeans and SVC, K from {_SIZES}": (_usual_recipe, _SIZES),
+        "The usual recipe": (_usual_recipe, _SIZES),
     }
     for name, job in jobs.items():
         with empty_cache():
@@ -32,16 +36,20 @@ def classifier():
 
 
 def scale():
-    """Each step of the default model, from cold, on few and many images and classes."""
-    caltech, voc = bowlab.load_caltech101("all"), bowlab.load_voc2007("trainval")
-    for about, images in (
-        ("50 Caltech images, 2 classes", bowlab.load_caltech101(["ewer", "lotus"]).split(25)[0]),
-        (f"{len(caltech):,} Caltech images, {len(caltech.classes)} classes", caltech),
-        ("5,000 VOC images, 20 classes", voc[:5000]),
-    ):
+    """The seconds of each step with the default model, on few and many images and classes."""
+    sets = {
+        "50 images, 2 classes": bowlab.load_caltech101(["ewer", "lotus"]).split(25)[0],
+        "4,955 images, 90 classes": bowlab.load_caltech101("all"),
+        "5,000 VOC images": bowlab.load_voc2007("trainval")[:5000],
+    }
+    columns = {}
+    for about, images in sets.items():
         with empty_cache():
             times, peak = isolated(_steps, images)
-        yield {"Training set": about, **times, "Peak GB": peak}
+        with empty_cache():
+            columns[about] = times | {"`bowlab report`": _report(images), "Peak GB": peak}
+    for step, row in pd.DataFrame(columns).iterrows():
+        yield {"Step": step, **row}
 
 
 def interrupts():
@@ -53,18 +61,33 @@ def interrupts():
 
 def _steps(images):
     bowlab.BagOfWordsClassifier().fit(bowlab.make_toy_objects(1))  # This loads the compiled code.
-    model, fitting = timed(bowlab.BagOfWordsClassifier().fit, images)
-    one, label = images[0], images.classes[0]
+    train, validation = images.split(0.9)
+    model, fitting = timed(bowlab.BagOfWordsClassifier().fit, train)
+    view, opening = timed(bowlab.explore, model, validation)
+    one, label = validation[0], images.classes[0]
     with tempfile.TemporaryDirectory() as folder:
         steps = {
-            "predict one": lambda: model.predict(one),
-            "explain": lambda: bowlab.explain(model, one, label),
-            "without": lambda: model.without([0]),
-            "similar_images": lambda: bowlab.similar_images(model, one),
-            "word_map": lambda: bowlab.word_map(model, one)._repr_html_(),
-            "save and load": lambda: (model.save(f"{folder}/m"), bowlab.load(f"{folder}/m")),
+            "`predict` one": lambda: model.predict(one),
+            "`explain`": lambda: bowlab.explain(model, one, label),
+            "`without`": lambda: model.without([0]),
+            "`similar_patches`": lambda: bowlab.similar_patches(model, one),
+            "`word_map`": lambda: bowlab.word_map(model, one)._repr_html_(),
+            "`save`, `load`": lambda: (model.save(f"{folder}/m"), bowlab.load(f"{folder}/m")),
         }
-        return {"fit": fitting} | {name: seconds(step, 2) for name, step in steps.items()}
+        times = {name: seconds(step, 2) for name, step in steps.items()}
+        writing = seconds(lambda: view.save(f"{folder}/page.html"))
+    return {"`fit`": fitting, **times, "`explore`": opening, "Its page": writing}
+
+
+def _report(images):
+    """The command, on a folder of links. Images that have several classes make a flat one."""
+    with tempfile.TemporaryDirectory() as folder:
+        for path in images.paths:
+            link = Path(folder, "" if images.multilabel else path.parent.name, path.name)
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(path)
+        command = [sys.executable, "-m", "bowlab", "report", folder, "--out", f"{folder}/page.html"]
+        return seconds(lambda: subprocess.run(command, check=True))
 
 
 def _bowlab_recipe(words, train, test):

@@ -16,9 +16,8 @@ def notebooks():
     for path in sorted((CHECKOUT / "notebooks").glob("*.ipynb")):
         first_view, whole = _time(path)
         total += whole
-        yield {"Job": f"{path.stem}, to its first live view", "Seconds": first_view}
-        yield {"Job": f"{path.stem}, whole", "Seconds": whole}
-    yield {"Job": "All seven", "Seconds": total}
+        yield {"Notebook": path.stem, "To the first view": first_view, "Seconds": whole}
+    yield {"Notebook": "All", "Seconds": total}
 
 
 def _time(path):

@@ -42,7 +42,7 @@ def start():
     with empty_cache():
         _new_kernel(_TO_EXPLORER.replace(".split()", "[::20].split()"))  # Compiles, if need be.
         cold, warm = _new_kernel(_TO_EXPLORER), min(_new_kernel(_TO_EXPLORER) for _ in range(3))
-    yield {"Job": "From the Caltech training half's JPEGs to the explorer", "Seconds": cold}
+    yield {"Job": "From JPEGs to CPM's explorer", "Seconds": cold}
     yield {"Job": "The same after a restart", "Seconds": warm}
 
 
@@ -58,12 +58,14 @@ def gestures(models=_MODELS):
             page.locator(".live .scene").wait_for(timeout=1_800_000)
             page.wait_for_timeout(3000)
             times = _timed(page, _live_gestures(page))
-            off, first = times.pop("switch"), times.pop("tab")
-            slowest = max(times, key=lambda gesture: np.median(times[gesture]))
-            yield _latencies(f"**{name}: all**", [*np.concatenate([*times.values()]), *off, *first])
-            yield _latencies("First opening of a tab", first)
-            yield _latencies("Switching a word off", off)
-            yield _latencies(f"The slowest other: {slowest}", times[slowest])
+            median, slow = np.percentile(np.concatenate([*times.values()]), [50, 95])
+            yield {
+                "Model": name,
+                "Median, ms": 1000 * median,
+                "95% within": 1000 * slow,
+                "Switching a word off": 1000 * np.median(times["switch"]),
+            }
+            print({gesture: round(1000 * np.median(own)) for gesture, own in times.items()})
             assert not lab.problems, lab.problems
 
 
@@ -76,7 +78,7 @@ def page():
         file = Path(folder) / "page.html"
         writing = seconds(lambda: view.save(file))
         yield {
-            "Job": f"Writing the page, of {file.stat().st_size / 1e6:.1f} MB",
+            "Job": f"Writing {file.stat().st_size / 1e6:.1f} MB",
             "Seconds": writing,
         }
         with saved_page(file) as opened:
@@ -161,11 +163,6 @@ def _timed(page, named_gestures):
             if (waited := page.evaluate("(window.ended ?? 0) - began")) > 0:  # Or nothing changed.
                 times.setdefault(name, []).append(waited / 1000)
     return times
-
-
-def _latencies(name, times):
-    middle, slow = (1000 * np.percentile(times, [50, 95])).tolist()
-    return {"Gesture": name, "Times": len(times), "Median ms": middle, "95% within, ms": slow}
 
 
 def _new_kernel(code):
