@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import inspect
 import re
 import shutil
 from importlib.util import find_spec
@@ -30,11 +31,24 @@ def test_examples_run(page, toys, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES + NOTEBOOKS, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https:)([^)#\s]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    links = re.findall(r"\]\((?!https:)([^)#\s]*)#?([\w-]*)\)", page.read_text(encoding="utf-8"))
+    for file, anchor in links:
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_the_api_page_has_every_public_name():
     page = (CHECKOUT / "docs/api.md").read_text(encoding="utf-8")
     assert [name for name in bowlab.__all__ if not re.search(rf"`{name}\b", page)] == []
+
+
+@pytest.mark.parametrize("name", bowlab.__all__)
+def test_shift_tab_gives_every_parameter_and_an_example(name):
+    thing = getattr(bowlab, name)
+    text = inspect.getdoc(thing)
+    assert ">>>" in text
+    assert [each for each in inspect.signature(thing).parameters if each not in text] == []

@@ -84,6 +84,11 @@ def average_precision(truth: ArrayLike, scores: ArrayLike) -> float:
     -------
     float
 
+    References
+    ----------
+    Everingham, Van Gool, Williams, Winn and Zisserman (2010), The PASCAL Visual Object Classes
+    (VOC) challenge. Unlike its devkit, this compares recalls exactly and keeps ties together.
+
     Examples
     --------
     >>> round(average_precision([1, -1, 1, 0], [0.9, 0.8, 0.7, 1.0]), 4)

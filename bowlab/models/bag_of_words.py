@@ -125,7 +125,7 @@ class BagOfWordsTransformer(TransformerMixin, _BagOfWords):
     ----------
     extractor, words : as for `BagOfWordsClassifier`
     pyramid : int
-        Levels of the spatial pyramid; 1 is a plain histogram.
+        Levels of the spatial pyramid (Lazebnik, Schmid and Ponce); 1 is a plain histogram.
 
     Examples
     --------

@@ -242,6 +242,7 @@ class Vocabulary(Saveable):
         return count_pairs(words, features.image_index, (len(self), len(features.images)))
 
     def require_tree(self) -> WordTree:
+        """The tree, or an error that says which words have one."""
         if self.tree is None:
             raise ValueError("Only words from a tree, such as CPMWords, have thresholds.")
         return self.tree

@@ -317,3 +317,8 @@ def test_a_model_can_be_trained_again_on_another_cut(model, halves):
     direct = clone(model).set_params(words__threshold=0.6).fit(halves[0])
     again = model.with_vocabulary(model.vocabulary_.cut(0.6))
     np.testing.assert_allclose(*(m.decision_function(halves[1]) for m in (again, direct)))
+
+
+def test_leaning_says_what_it_needs(cpm):
+    with pytest.raises(TypeError, match="needs a BagOfWordsClassifier, not a CPMWords"):
+        leaning(cpm, "owl")
