@@ -62,12 +62,10 @@ def rows_of(descriptors: Descriptors, rows: slice | np.ndarray) -> Descriptors:
     """`descriptors[rows]`, still packed and unread if they were packed."""
     if isinstance(descriptors, np.ndarray):
         return descriptors[rows]
-    if descriptors._rows is None and isinstance(rows, slice):
-        return PackedDescriptors(descriptors._store[rows])
-    if isinstance(rows, np.ndarray) and rows.dtype == bool:
-        rows = np.flatnonzero(rows)
+    are_numbers = np.asarray(rows).dtype.kind in "iu"
+    numbers = np.array(rows) if are_numbers else np.arange(len(descriptors))[rows]
     subset = PackedDescriptors(descriptors._store)
-    subset._rows = np.array(rows) if descriptors._rows is None else descriptors._rows[rows]
+    subset._rows = numbers if descriptors._rows is None else descriptors._rows[numbers]
     return subset
 
 

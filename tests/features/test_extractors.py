@@ -147,6 +147,14 @@ def test_packing_keeps_directions_and_subsets():
     np.testing.assert_array_equal(features.of_images([1, 3]).of_images(1).descriptors, packed[3::5])
 
 
+@pytest.mark.parametrize("rows", [[2, 0], [-1], [], [True, False, True], slice(1, None)], ids=repr)
+def test_packed_rows_are_taken_as_plain_ones_are(rows, toys):
+    packed = PackedDescriptors(np.eye(3, dtype=np.uint8))
+    taken = Features(toys[0], packed, 0, np.zeros((3, 2))).take(rows)
+    assert len(taken.descriptors) == len(taken)
+    np.testing.assert_array_equal(taken.descriptors, np.eye(3)[rows])
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
