@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from bowlab.datasets.digests import present_digest
-from bowlab.datasets.labels import in_image_order, read_column, read_labels
+from bowlab.datasets.labels import in_image_order, read_groups, read_labels
 from bowlab.datasets.pixels import Picture, Source, as_source, read_picture
 from bowlab.datasets.splitting import deal, number_units
 from bowlab.runtime.archive import Saveable
@@ -66,7 +66,7 @@ class ImageSet(Saveable):
             self.labels = read_labels(in_image_order(labels, self.paths, index), len(self))
         self.groups: np.ndarray | None = None
         if groups is not None:
-            self.groups = read_column(in_image_order(groups, self.paths, index), len(self), "group")
+            self.groups = read_groups(in_image_order(groups, self.paths, index), len(self))
         self.name = name
         self.parts = parts
         self.skipped = skipped or {}

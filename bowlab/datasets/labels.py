@@ -41,6 +41,12 @@ def read_labels(labels: Any, n_images: int) -> np.ndarray | LabelTable:
     return LabelTable(table, copy=True)
 
 
+def read_groups(groups: Any, n_images: int) -> np.ndarray:
+    """A new array of groups. Folders, dates and other objects become text, which can be saved."""
+    column = read_column(groups, n_images, "group")
+    return column.astype(str) if column.dtype == object else column
+
+
 def read_column(values: Any, n_images: int, noun: str) -> np.ndarray:
     """A new array with a name or a number for each image."""
     if np.shape(values) not in [(n_images,), (n_images, 1)]:

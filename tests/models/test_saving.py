@@ -50,6 +50,14 @@ def test_packed_features_tables_and_transformers_are_saved(scene_model, scenes, 
     assert load(tmp_path / "2.npz").table().equals(scene_model.vocabulary_.table())
 
 
+def test_groups_that_are_folders_or_dates_are_saved(toys, tmp_path):
+    for groups in ([path.parent for path in toys.paths], np.arange(len(toys)).astype("M8[D]")):
+        images = toys.with_labels(toys.labels, groups)
+        images.save(tmp_path / "images.npz")
+        assert load(tmp_path / "images.npz").groups.tolist() == images.groups.tolist()
+        assert len({*images.groups}) == len({*groups})
+
+
 def test_a_model_predicts_after_its_images_are_gone(toys, tmp_path):
     shutil.copytree(toys.paths[0].parents[1], tmp_path / "images")
     model = BagOfWordsClassifier(words=KMeansWords(20), C=1).fit(
