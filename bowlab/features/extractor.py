@@ -8,7 +8,7 @@ import mmap
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import IO, ClassVar, NamedTuple
 
 import cv2
@@ -112,8 +112,8 @@ class Extractor(BaseEstimator, Saveable, ABC):
         # Once glibc has freed a block this large, it stops handing each image's working memory
         # back to the system, and faulting it in again under a lock that all threads share.
         np.empty(30 * 2**20, np.uint8)
-        with _serial_opencv:
-            results = map_jobs(job, batches, "Extracting", heavy=self.heavy)
+        results = map_jobs(job, batches, "Extracting", heavy=self.heavy)
+        with _serial_opencv, closing(results):  # A traceback would keep the jobs' threads alive.
             return self._gathered(images, itertools.chain.from_iterable(results))
 
     def _snapshot(self) -> "Extractor | None":

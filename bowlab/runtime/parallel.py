@@ -4,7 +4,7 @@ import functools
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
@@ -122,7 +122,7 @@ def map_blocks(work: Callable[[slice], Result], n: int, size: int, title: str = 
 
 def map_jobs(
     job: Callable[[Item], Result], items: Sequence[Item], title: str, *, heavy: bool = False
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Run independent jobs in order, with a progress bar, wherever joblib is configured to.
 
     By default they share this process's cores. `heavy` jobs fill the cores by themselves, and so

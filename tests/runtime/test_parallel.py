@@ -1,4 +1,6 @@
+import errno
 import functools
+import io
 import os
 import signal
 import sys
@@ -32,6 +34,20 @@ def test_overlapping_work_gives_blas_its_threads_back():
         assert blas_threads() == {1}
         second.__exit__(None, None, None)
         assert blas_threads() == before != {1}
+
+
+def test_a_full_disk_during_extraction_gives_blas_its_threads_back(toys, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, content):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda dir: Full())
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        with pytest.raises(OSError, match="BOWLAB_CACHE") as failure:
+            bowlab.DenseSIFT().extract(toys)
+        assert failure.tb  # A notebook keeps this too, and with it every frame's variables.
+        assert blas_threads() == before
 
 
 def test_jobs_keep_their_order_and_wait_for_a_slow_reader():
