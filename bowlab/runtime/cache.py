@@ -20,7 +20,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-from bowlab.runtime.files import cache_folder, results_folder
+from bowlab.runtime.files import results_folder
 
 Arrays = dict[str, np.ndarray]
 
@@ -65,7 +65,7 @@ def write_cached(key: str, arrays: Arrays) -> None:
     except OSError as error:
         _delete(path)
         warnings.warn(
-            f"Results are not being cached in {cache_folder()} ({error.strerror}). "
+            f"Results are not being cached in {results_folder()} ({error.strerror}). "
             "Set BOWLAB_CACHE to a writable folder with room.",
             stacklevel=1,
         )
@@ -161,12 +161,10 @@ def _trim(allowance: float) -> None:
 def _entries() -> dict[Path, os.stat_result]:
     """The cache's results, with the .npz and .partial files of 0.1.0, and nothing else."""
     entries = {}
-    for folder, _, names in os.walk(results_folder()):
-        for name in names:
-            if name.endswith((".arrays", ".npz", ".partial")):
-                path = Path(folder, name)
-                with suppress(FileNotFoundError):  # Another kernel has just dropped it.
-                    entries[path] = path.stat()
+    for path in results_folder().rglob("*"):
+        if path.suffix in (".arrays", ".npz", ".partial"):
+            with suppress(FileNotFoundError):  # Another kernel has just dropped it.
+                entries[path] = path.stat()
     return entries
 
 

@@ -29,15 +29,10 @@ def data_folders() -> list[Path]:
     return [full_path(chosen), *_own_folders()] if chosen else _own_folders()
 
 
-def cache_folder() -> Path:
-    """Where results are kept. It is not under BOWLAB_DATA, which may be shared or read-only."""
-    chosen = os.environ.get("BOWLAB_CACHE")
-    return full_path(chosen) if chosen else _own_folders()[0] / "cache"
-
-
 def results_folder() -> Path:
-    """A folder of the cache's own, so that clearing is safe wherever BOWLAB_CACHE points."""
-    return cache_folder() / "bowlab-results"
+    """Where results are kept. It is not under BOWLAB_DATA, which may be shared or read-only."""
+    cache = os.environ.get("BOWLAB_CACHE") or _own_folders()[0] / "cache"
+    return full_path(cache) / "bowlab-results"  # Our own, so that clearing it is safe.
 
 
 def _own_folders() -> list[Path]:
