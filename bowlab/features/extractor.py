@@ -9,7 +9,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import IO, ClassVar, NamedTuple
+from typing import IO, ClassVar
 
 import cv2
 import numpy as np
@@ -31,15 +31,6 @@ from bowlab.runtime.scratch import scratch_file
 from bowlab.runtime.sharing import settings
 
 _SLOW_TO_DECODE = 4e6  # Pixels.
-
-
-class _Described(NamedTuple):
-    """One image's patches, in the pixels of its full size."""
-
-    digest: str
-    size: np.ndarray
-    frames: np.ndarray
-    descriptors: np.ndarray
 
 
 class Extractor(BaseEstimator, Saveable, ABC):
@@ -108,7 +99,8 @@ class Extractor(BaseEstimator, Saveable, ABC):
         if not len(images):
             raise ValueError("There are no images to extract features from.")
         job = functools.partial(self._extract_batch, method=self.method_key())
-        batches = [images.paths[block] for block in blocks(len(images), 16 if self.heavy else 2)]
+        batch_size = 16 if self.heavy else 2  # Small batches keep the cores evenly busy.
+        batches = [images.paths[block] for block in blocks(len(images), batch_size)]
         # Once glibc has freed a block this large, it stops handing each image's working memory
         # back to the system, and faulting it in again under a lock that all threads share.
         np.empty(30 * 2**20, np.uint8)
@@ -129,7 +121,8 @@ class Extractor(BaseEstimator, Saveable, ABC):
         code = code_fingerprint("datasets", "features")
         return fingerprint(repr(settings(self)), code, cv2.__version__, PIL.__version__)
 
-    def _extract_batch(self, sources: list[Source], method: str | None) -> list[_Described]:
+    def _extract_batch(self, sources: list[Source], method: str | None) -> list[tuple[str, Arrays]]:
+        """Each image's digest, and its `_result`, from the cache if it is there."""
         digests = [content_digest(source) for source in sources]
         keys = [f"features/{method}/{digest}" for digest in digests]
         results = [read_cached(key) if method else {} for key in keys]
@@ -141,9 +134,7 @@ class Extractor(BaseEstimator, Saveable, ABC):
             is_slow = not self.quick or math.prod(picture.full_size) > _SLOW_TO_DECODE
             if method and is_slow:
                 write_cached(keys[i], results[i])
-        return [
-            _Described(digest, **arrays) for digest, arrays in zip(digests, results, strict=True)
-        ]
+        return list(zip(digests, results, strict=True))
 
     def _result(self, picture: Picture, frames: np.ndarray, descriptors: np.ndarray) -> Arrays:
         """What `describe` gave, in the pixels of the full-size image."""
@@ -161,19 +152,19 @@ class Extractor(BaseEstimator, Saveable, ABC):
             frames[:, 2] *= picture.zoom.max()
         return {"frames": frames, "descriptors": descriptors, "size": np.array(picture.full_size)}
 
-    def _gathered(self, images: ImageSet, results: Iterable[_Described]) -> Features:
-        """Join the results as they come, so that none is held twice."""
+    def _gathered(self, images: ImageSet, results: Iterable[tuple[str, Arrays]]) -> Features:
+        """Join the results as they come. Packed ones go to disk, and never fill the memory."""
         store = scratch_file if self.packed else io.BytesIO
         digests, sizes, counts = [], [], []
         with store() as frame_store, store() as descriptor_store:
-            for result in results:
-                digests.append(result.digest)
-                sizes.append(result.size)
-                counts.append(len(result.frames))
-                frame_store.write(result.frames.ravel().data)
-                descriptor_store.write(result.descriptors.ravel().data)
-            frames = _read_back(frame_store, result.frames, sum(counts))
-            descriptors = _read_back(descriptor_store, result.descriptors, sum(counts))
+            for digest, result in results:
+                digests.append(digest)
+                sizes.append(result["size"])
+                counts.append(len(result["frames"]))
+                frame_store.write(result["frames"].ravel().data)
+                descriptor_store.write(result["descriptors"].ravel().data)
+            frames = _read_back(frame_store, result["frames"], sum(counts))
+            descriptors = _read_back(descriptor_store, result["descriptors"], sum(counts))
         if empty := [image for image, count in enumerate(counts) if not count]:
             warnings.warn(
                 f"{len(empty):,} of {len(images):,} images gave no descriptors, such as "
