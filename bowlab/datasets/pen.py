@@ -41,10 +41,16 @@ class Pen:
         )
 
     def oval(
-        self, colour: ArrayLike, x: float, y: float, a: float, b: float = 0, turn: float = 0
+        self,
+        colour: ArrayLike,
+        x: float,
+        y: float,
+        a: float,
+        b: float | None = None,
+        turn: float = 0,
     ) -> None:
         """A filled ellipse with half-axes `a` and `b`; a disc if there is no `b`."""
-        self.polygon(colour, ellipse(x, y, a, b or a, turn))
+        self.polygon(colour, ellipse(x, y, a, a if b is None else b, turn))
 
     def box(self, colour: ArrayLike, x: float, y: float, a: float, b: float) -> None:
         """A filled rectangle that reaches `a` and `b` from its centre."""

@@ -26,8 +26,15 @@ _TURNS = {  # What undoes each EXIF orientation.
 }
 # What the decoders raise, depending on the byte that is damaged.
 _DAMAGE = (
-    *(ArithmeticError, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError),
-    *(ValueError, struct.error),
+    ArithmeticError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+    struct.error,
 )
 
 

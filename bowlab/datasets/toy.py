@@ -88,6 +88,7 @@ def _draw_set(
     paths = [folder / "-".join(cast) / f"{number:04}.png" for number, cast in enumerate(casts)]
 
     def parts_of(number: int) -> list[Part]:
+        """Draw a picture, unless it is on disk. Its file keeps its parts."""
         if not paths[number].exists():
             rng = np.random.default_rng([seed, number])
             pixels, parts = _draw(casts[number], places, shape, rng)

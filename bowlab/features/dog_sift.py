@@ -53,4 +53,5 @@ class DoGSIFT(Extractor):
         above_noise = 255 * response > _NOISE_PEAK * noise(grey) / sigma
         # OpenCV returns more points than asked for where responses tie.
         kept = strongest_first[above_noise[strongest_first]][:limit]
-        return frames[kept], normalise_sift(descriptors[kept], self.root, 1.0)  # Already capped.
+        # OpenCV has capped the values already.
+        return frames[kept], normalise_sift(descriptors[kept], self.root, cap=1.0)

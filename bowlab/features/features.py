@@ -57,13 +57,11 @@ class Features(Saveable):
         self.images = images
         self.descriptors = checked_descriptors(descriptors)
         n = len(self.descriptors)
-        self.image_index = _column("image_index", image_index, (n,), None)
-        is_whole = self.image_index.dtype.kind in "iu"
-        if n and not (
-            is_whole and 0 <= self.image_index.min() <= self.image_index.max() < len(images)
-        ):
+        index = _column("image_index", image_index, (n,), None)
+        is_whole = index.dtype.kind in "iu"
+        if n and not (is_whole and 0 <= index.min() <= index.max() < len(images)):
             raise ValueError(f"image_index must hold whole numbers from 0 to {len(images) - 1}.")
-        self.image_index = self.image_index.astype(np.int32, copy=False)
+        self.image_index = index.astype(np.int32, copy=False)
         self.positions = _column("positions", positions, (n, 2), np.float32)
         self.scales = _column("scales", scales, (n,), np.float32)
         self.angles = _column("angles", angles, (n,), np.float32)
