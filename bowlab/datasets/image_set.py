@@ -90,7 +90,7 @@ class ImageSet(Saveable):
         for name in ("paths", "labels", "groups", "parts", "known"):
             values = getattr(self, name)
             if isinstance(values, list):
-                setattr(subset, name, [values[i] for i in chosen])
+                setattr(subset, name, [values[i] for i in chosen.tolist()])
             elif values is not None:
                 setattr(subset, name, values.take(chosen))
         if subset.multilabel:

@@ -163,7 +163,7 @@ def _entries() -> dict[Path, os.stat_result]:
     entries = {}
     for path in results_folder().rglob("*"):
         if path.suffix in (".arrays", ".npz", ".partial"):
-            with suppress(FileNotFoundError):  # Another kernel has just dropped it.
+            with suppress(OSError):  # Another kernel may just have dropped it.
                 entries[path] = path.stat()
     return entries
 

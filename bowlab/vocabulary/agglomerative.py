@@ -7,7 +7,6 @@ majority label in it, which leaves few candidates. This is average link, so the 
 found by chains of nearest neighbours. Among equally near clusters the heaviest is taken.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -102,11 +101,13 @@ def _follow_chains(
 
 
 @compiled
-def _entries(following: np.ndarray, entry: int) -> Iterator[int]:
+def _entries(following: np.ndarray, entry: int) -> list[int]:
     """The entries of the linked list that starts at one."""
+    entries = []
     while entry >= 0:
-        yield entry
+        entries.append(entry)
         entry = following[entry]
+    return entries
 
 
 @compiled
@@ -163,7 +164,7 @@ def _merge(clusters: _Clusters, a: int, b: int) -> None:
     label, amount, own = clusters.label, clusters.amount, clusters.own
     clusters.weight[a] += clusters.weight[b]
     clusters.parent[b] = a
-    entries_of_b = list(_entries(clusters.following, b * m))
+    entries_of_b = _entries(clusters.following, b * m)
     for entry in entries_of_b:
         own[label[entry]] = amount[entry]
     for last in _entries(clusters.following, a * m):
