@@ -67,8 +67,8 @@ def case_images(state: State) -> list[Mosaic]:
     judgement = state.validated
 
     def row(cases: np.ndarray, title: str = "") -> Row:
-        handler = questions.with_case if state.live else None
-        return Row(tiles_of(judgement.images, cases, handler, state.case), title)
+        action = (questions.with_case,) if state.live else None
+        return Row(tiles_of(judgement.images, cases, action, state.case), title)
 
     if judgement.multilabel:
         rows = [row(cases[:10], name) for name, cases in judgement.outcomes(state.label).items()]

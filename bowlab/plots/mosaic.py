@@ -3,7 +3,7 @@
 import functools
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -199,12 +199,12 @@ def mosaic(
 def tiles_of(
     source: Features | ImageSet,
     numbers: Iterable[int],
-    handler: Callable | None = None,
+    action: Action | None = None,
     chosen: int | None = None,
 ) -> list[Tile]:
-    """Some patches or images. A click gives `handler` the tile's number."""
+    """Some patches or images. A click adds the tile's number to `action`."""
     return [
-        Tile(source, n, (handler, n) if handler else None, "chosen" if n == chosen else "")
+        Tile(source, n, (*action, n) if action else None, "chosen" if n == chosen else "")
         for n in map(int, numbers)
     ]
 

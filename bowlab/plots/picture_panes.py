@@ -99,7 +99,7 @@ def picture_pane(state: State) -> Html:
     if state.of_class is not None:
         numbers = np.flatnonzero(images.membership[:, images.classes == state.of_class])
     page, pages = paged(numbers, state.gallery_page, _GALLERY_SIZE)
-    tiles = tiles_of(images, page, State.with_image, state.picture(opened=True).image)
+    tiles = tiles_of(images, page, (State.with_image,), state.picture(opened=True).image)
     turn = pager((State.with_gallery_page,), state.gallery_page, pages)
     file = tag("label", "Open a file, or drop one here", tag("input", type="file"), class_="file")
     return tag(

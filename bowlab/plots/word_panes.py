@@ -123,7 +123,7 @@ def history(state: State) -> list[Mosaic]:
         images = len(np.unique(features.image_index[other]))
         summary = f"{count(len(other), 'patch')} in {count(images, 'image')}"
         stride = math.ceil(len(other) / 6)
-        tiles = tiles_of(features, other[::stride], State.with_patch)
+        tiles = tiles_of(features, other[::stride], (State.with_patch,))
         verb, crossing = "Absorbs at", heights[step]
         if step < done:
             verb, crossing = "Splits below", np.nextafter(heights[step], 0)
@@ -146,7 +146,7 @@ def word_patches(state: State) -> list[Mosaic]:
     shown, _ = paged(state.members, state.page, PAGE_SIZE)
     tiles = tiles_of(state.features, shown)
     if state.live:
-        tiles = tiles_of(state.features, shown, State.with_patch, state.patch)
+        tiles = tiles_of(state.features, shown, (State.with_patch,), state.patch)
     title = f"Word {word_title(state.vocabulary, state.word)}"
     if state.fitted.tree:
         title += f" at t = {exact_text(state, state.threshold)}"

@@ -14,13 +14,14 @@ from bowlab.plots.pictures import Annotated
 from bowlab.runtime.checks import check_index
 
 _MOST_THUMBNAILS = 120
+# The live views, oldest first. A view can share only the controls of those before it.
+VIEWS: list[Any] = []
 
 
 class Control:
     """Some choices, of which one is the `value`. Several views may share one."""
 
     def __init__(self, choices: Any) -> None:
-        self.views: list[Any] = []  # The live views that show it.
         self.offer(choices)
 
     def offer(self, choices: Any) -> None:
@@ -59,30 +60,28 @@ class Control:
     def move(self, index: int) -> None:
         """Take the choice of this number, in every view."""
         self.index = check_index("A choice", index, len(self.values))
-        for view in self.views:
-            view.renew_after(self)
-        for view in self.views:
-            view.redraw()
+        changed = {self}
+        for view in VIEWS:
+            changed.update(view.follow(changed))
 
-    def html(self, label: str, action: Action, index: int) -> Html:
-        """The control, as it is with choice number `index`. It adds a number to `action`."""
+    def html(self, label: str, action: Action) -> Html:
+        """The control on the screen. It adds the number of a choice to `action`."""
         if isinstance(self.source, Features):
-            return self._patches(label, action, index)
+            return self._patches(label, action)
         if isinstance(self.source, ImageSet) and len(self.values) <= _MOST_THUMBNAILS:
-            tiles = tiles_of(self.source, self.values, chosen=index)
-            tiles = [tile._replace(action=(*action, tile.number)) for tile in tiles]
+            tiles = tiles_of(self.source, self.values, action, self.index)
             return Mosaic([Row(tiles, note=f"Click to choose the {label}.")], columns=16).html()
         if not self.numeric or isinstance(self.source, ImageSet):
-            return tag("label", label, menu(action, label, self.labels, index))
-        last = len(self.values) - 1
-        spoken = {"aria_label": label, "aria_valuetext": self.labels[index]}
-        slider = tag("input", type="range", max=last, value=index, **spoken, **wired(action))
-        return tag("label", label, slider, tag("output", self.labels[index]))
+            return tag("label", label, menu(action, label, self.labels, self.index))
+        reach = {"max": len(self.values) - 1, "value": self.index}
+        spoken = {"aria_label": label, "aria_valuetext": self.labels[self.index]}
+        slider = tag("input", type="range", **reach, **spoken, **wired(action))
+        return tag("label", label, slider, tag("output", self.labels[self.index]))
 
-    def _patches(self, label: str, action: Action, index: int) -> Html:
+    def _patches(self, label: str, action: Action) -> Html:
         spots = []
         for row, (x, y) in enumerate(self.source.relative_positions(slice(None))):
             look = {"class_": "spot", "style": f"left:{x:.1%};top:{y:.1%}"}
             spots.append(tag("button", **look, title=f"{label} {row}", **wired((*action, row))))
         hint = f"Click the picture to choose the {label}."
-        return Annotated(self.source, chosen=index, spots=tuple(spots), caption=hint).html()
+        return Annotated(self.source, chosen=self.index, spots=tuple(spots), caption=hint).html()

@@ -1,8 +1,9 @@
 """A picture that follows some controls."""
 
+import copy
 import itertools
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from inspect import Parameter, signature
 from typing import Any
@@ -15,13 +16,12 @@ from bowlab.plots.page import Page
 from bowlab.plots.pictures import Annotated
 from bowlab.runtime.checks import check_choice
 from bowlab.runtime.files import PathLike
-from bowlab.widgets.controls import Control
+from bowlab.widgets.controls import VIEWS, Control
 from bowlab.widgets.view import View, alert
 
 _MOST_SAVED = 2000  # States of a saved view.
 
-
-Setting = dict[str, tuple[Control, int]]  # Each control by name, with the number of a choice.
+Controls = dict[str, Control]  # By name.
 
 
 class Live(View):
@@ -30,27 +30,26 @@ class Live(View):
     def __init__(self, draw: Callable[..., object], controls: Mapping[str, Any]) -> None:
         super().__init__()
         self._draw = draw
-        self.controls: dict[str, Control] = {}
+        self.controls: Controls = {}
         self._makers = {name: each for name, each in controls.items() if callable(each)}
         starts = {name: each.default for name, each in signature(draw).parameters.items()}
         for name, choices in controls.items():
             if isinstance(choices, Control):
                 self.controls[name] = choices
                 continue
-            made = self._choices(name, self._setting()) if name in self._makers else choices
+            made = self._choices(name, self.controls) if name in self._makers else choices
             self.controls[name] = Control(made)
             if starts.get(name) is not None and starts[name] is not Parameter.empty:
                 self.controls[name].value = starts[name]
-        self._picture = self._picture_at(self._setting())  # A first failure is the cell's own.
-        self._html = _with_controls(self._setting(), self._picture)
+        self._picture = self._picture_at(self.controls)  # A first failure is the cell's own.
+        self._html = _with_controls(self.controls, self._picture)
         self._send()
-        for control in self.controls.values():
-            control.views.append(self)
+        VIEWS.append(self)
 
     @property
     def values(self) -> dict[str, Any]:
         """What is chosen, by name."""
-        return {name: control.value for name, control in self.controls.items()}
+        return _values(self.controls)
 
     def set(self, **values: Any) -> None:
         """Move some controls."""
@@ -67,34 +66,36 @@ class Live(View):
         with Page(path, "A live view") as page:
             for setting in settings:
                 html = _with_controls(setting, self._picture_at(setting))
-                page.add((Live.choose, *(index for _, index in setting.values())), view=html)
-            first = _with_controls(self._setting(), self._picture_at(self._setting()))
+                page.add(
+                    (Control.move, *(control.index for control in setting.values())), view=html
+                )
+            first = _with_controls(self.controls, self._picture_at(self.controls))
             controls = [
                 [name, each.index, self._inputs(name)] for name, each in self.controls.items()
             ]
             page.write(tag("div", first, id="view"), controls)
 
-    def choose(self, name: str, index: int) -> None:
-        """Move a control to its choice of this number."""
+    def act(self, action: str, values: list) -> None:
+        name, index = values
         self.controls[name].move(index)
 
-    def renew_after(self, moved: Control) -> None:
-        """Make again the controls that depend on one that has moved."""
-        changed = {name for name, control in self.controls.items() if control is moved}
+    def follow(self, changed: Collection[Control]) -> list[Control]:
+        """Redraw if some of these controls are its own. Give all of its own that changed."""
+        names = [name for name, control in self.controls.items() if control in changed]
         for name in self._makers:
-            if changed.intersection(self._inputs(name)):
-                self.controls[name].offer(self._choices(name, self._setting()))
-                changed.add(name)
-
-    def act(self, action: str, values: list) -> None:
-        self.choose(*values)
+            if any(each in names for each in self._inputs(name)):
+                self.controls[name].offer(self._choices(name, self.controls))
+                names.append(name)
+        if names:
+            self.redraw()
+        return [self.controls[name] for name in names]
 
     def draw(self) -> Html:
         try:
-            self._picture = self._picture_at(self._setting())
+            self._picture = self._picture_at(self.controls)
         except Exception as error:  # The last picture must not stay under other values.
             self._picture = alert(error)
-        return _with_controls(self._setting(), self._picture)
+        return _with_controls(self.controls, self._picture)
 
     def still(self) -> Html:
         controls = self.controls.items()
@@ -106,10 +107,8 @@ class Live(View):
         ]
         return note(chosen) + (beside(*pictures, self._picture) if pictures else self._picture)
 
-    def _setting(self) -> Setting:
-        return {name: (control, control.index) for name, control in self.controls.items()}
-
-    def _every_setting(self, begun: Setting) -> Iterator[Setting]:
+    def _every_setting(self, begun: Controls) -> Iterator[Controls]:
+        """Copies of the controls, in every combination of choices that starts with `begun`."""
         if len(begun) == len(self.controls):
             yield begun
             return
@@ -118,37 +117,38 @@ class Live(View):
         if name in self._makers:
             control = Control(self._choices(name, begun))
         for index in range(len(control.values)):
-            yield from self._every_setting(begun | {name: (control, index)})
+            moved = copy.copy(control)
+            moved.index = index
+            yield from self._every_setting(begun | {name: moved})
 
     def _inputs(self, name: str) -> list[str]:
         """The controls that a control is a function of."""
         return list(signature(self._makers[name]).parameters) if name in self._makers else []
 
-    def _choices(self, name: str, setting: Setting) -> Any:
-        values = _values(setting)
+    def _choices(self, name: str, controls: Controls) -> Any:
+        values = _values(controls)
         inputs = [check_choice(f"An input of {name}", each, values) for each in self._inputs(name)]
         return self._makers[name](*(values[each] for each in inputs))
 
-    def _picture_at(self, setting: Setting) -> Html:
+    def _picture_at(self, controls: Controls) -> Html:
         before = _pyplot_figures()
         try:
             with _without_show():
-                html = as_html(self._draw(**_values(setting)))
+                html = as_html(self._draw(**_values(controls)))
         finally:  # Showing a figure closes it.
             others = as_html([each for each in _pyplot_figures() if each not in before])
         return html + others
 
 
-def _values(setting: Setting) -> dict[str, Any]:
-    return {name: control.values[index] for name, (control, index) in setting.items()}
+def _values(controls: Controls) -> dict[str, Any]:
+    return {name: control.value for name, control in controls.items()}
 
 
-def _with_controls(setting: Setting, picture: Html) -> Html:
-    controls = [
-        control.html(name.replace("_", " "), (Live.choose, name), index)
-        for name, (control, index) in setting.items()
+def _with_controls(controls: Controls, picture: Html) -> Html:
+    shown = [
+        each.html(name.replace("_", " "), (Control.move, name)) for name, each in controls.items()
     ]
-    return div("controls", *controls) + div("picture", picture)
+    return div("controls", *shown) + div("picture", picture)
 
 
 def live(draw: Callable[..., object], **controls: Any) -> Live:

@@ -63,6 +63,13 @@ def test_a_control_can_follow_another_and_be_shared(halves):
     assert shown(second).count('class="spot"') == len(features.of_images(3))
 
 
+def test_a_control_that_follows_another_is_renewed_in_every_view_that_shares_it():
+    first = live(lambda tens, n: n, tens=[10, 20], n=lambda tens: [tens + 1, tens + 2])
+    second = live(lambda n, m: f"is {n} {m}", n=first.controls["n"], m=lambda n: [-n])
+    first.set(tens=20)
+    assert "is 21 -21" in shown(second)
+
+
 def test_a_still_says_so_and_names_no_widget(cpm):
     view = live(lambda t: bowlab.mosaic(cpm.cut(t), rows=1), t=[0.2, 0.4])
     bundle = view._repr_mimebundle_()
