@@ -129,7 +129,9 @@ class _Atlas(Page):
 
 
 def _word(state: State) -> Html:
-    return tag("div", word_panes.word_pane(state), places(state))
+    return tag(
+        "div", tag("div", word_panes.word_patches(state), word_panes.spread(state)), places(state)
+    )
 
 
 def _section(title: str, about: str, *content: object) -> Html:

@@ -31,6 +31,11 @@ def exact_text(state: State, threshold: Any) -> str:
     return str(state.tree.short_threshold(threshold)).removesuffix(".0")
 
 
+def at_threshold(state: State) -> str:
+    """Such as " at t = 0.4", or nothing for words that have no tree."""
+    return f" at t = {exact_text(state, state.threshold)}" if state.fitted.tree else ""
+
+
 class Curve(NamedTuple):
     """Precision against the threshold. Without classes it is the number of words."""
 
@@ -54,20 +59,33 @@ class Curve(NamedTuple):
 
 
 def _plotly_figure(shown: Curve) -> dict:
-    line = {"x": shown.x, "y": shown.y, "line": {"color": BLUE}}
-    line["hovertemplate"] = "t = %{x}<extra></extra>"
-    x, y = shown.marker
-    marker = {"type": "circle", "xanchor": x, "yanchor": y, "fillcolor": ORANGE}
-    marker |= {"xsizemode": "pixel", "ysizemode": "pixel", "x0": -6, "x1": 6, "y0": -6, "y1": 6}
-
     def axis(title: str, top: float) -> dict:
         label = {"text": title, "standoff": 4, "font": {"size": 11}}
         return {"title": label, "range": [0, top], "fixedrange": True}
 
+    line = {
+        "x": shown.x,
+        "y": shown.y,
+        "line": {"color": BLUE},
+        "hovertemplate": "t = %{x}<extra></extra>",
+    }
+    marker = {
+        "type": "circle",
+        "xanchor": shown.marker[0],
+        "yanchor": shown.marker[1],
+        "fillcolor": ORANGE,
+        "xsizemode": "pixel",
+        "ysizemode": "pixel",
+        "x0": -6,
+        "x1": 6,
+        "y0": -6,
+        "y1": 6,
+        "line": {"width": 0},
+    }
     layout = {
         "xaxis": axis(AXIS, shown.right),
         "yaxis": axis(shown.name, shown.top),
-        "shapes": [marker | {"line": {"width": 0}}],
+        "shapes": [marker],
         "height": 120,
         "margin": {"l": 46, "r": 14, "t": 4, "b": 30},
         "font": {"size": 10},
@@ -101,9 +119,8 @@ def counts(state: State) -> str:
     """How many words there are, and at which threshold."""
     vocabulary = state.vocabulary
     singletons = int(np.count_nonzero(vocabulary.occurrences.sizes == 1))
-    at = f" at t = {exact_text(state, state.threshold)}" if state.fitted.tree else ""
     lone = f", {count(singletons, 'singleton')}" if singletons else ""
-    return f"{count(len(vocabulary), 'word')}{lone}{at}"
+    return f"{count(len(vocabulary), 'word')}{lone}{at_threshold(state)}"
 
 
 def curve_pane(state: State) -> Html:

@@ -24,6 +24,7 @@ class Verdict(NamedTuple):
     label: Any
     rival: Any  # None stands for all the other classes.
     explanation: Explanation
+    words: np.ndarray  # Of the picture's descriptors, as the classifier took them.
 
 
 class Judgement:
@@ -126,4 +127,4 @@ def _verdict(judged: Judgement, scene: Scene, label: object) -> Verdict:
         rival = truth if truth != label and truth in model.classes_.tolist() else None
     explanation = explain_histogram(model, histogram, label, rival)
     absent = judged.multilabel and explanation.value <= 0
-    return Verdict(f"no {label}" if absent else str(label), label, rival, explanation)
+    return Verdict(f"no {label}" if absent else str(label), label, rival, explanation, words)

@@ -7,7 +7,7 @@ from bowlab.plots import questions
 from bowlab.plots.colours import BLUE, ORANGE
 from bowlab.plots.display import beside
 from bowlab.plots.html import Html, count, div, link, note, paged, pager, tag
-from bowlab.plots.judgement import Judgement
+from bowlab.plots.judgement import Judgement, Verdict
 from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_row, word_title
 from bowlab.plots.picture_panes import with_heat
 from bowlab.plots.pictures import Annotated
@@ -64,13 +64,13 @@ def matrix(state: State) -> Html:
 
 def case_images(state: State) -> list[Mosaic]:
     """A page of the chosen cell's images; or, where there is no matrix, ranked images."""
-    judgement = state.validated
+    judgement = state.judged
 
     def row(cases: np.ndarray, title: str = "") -> Row:
         action = (questions.with_case,) if state.live else None
         return Row(tiles_of(judgement.images, cases, action, state.case), title)
 
-    if judgement.multilabel:
+    if judgement.multilabel and judgement.features is not None:
         rows = [row(cases[:10], name) for name, cases in judgement.outcomes(state.label).items()]
         return [Mosaic(rows, str(state.label), 10, 84)]
     if state.cell is None:
@@ -83,9 +83,8 @@ def case_images(state: State) -> list[Mosaic]:
 
 def reasons(state: State) -> list[Mosaic]:
     """The words that spoke most for and against the answer for the picture that is open."""
-    if state.opened is None or not len(state.opened.features):
+    if (verdict := state.verdict) is None:
         return []
-    verdict = state.judged.verdict(state.opened, state.label)
     shares = verdict.explanation.contributions
     sides = {"For": shares[shares > 0], "Against": shares[shares < 0].iloc[::-1]}
     return [
@@ -94,15 +93,9 @@ def reasons(state: State) -> list[Mosaic]:
     ]
 
 
-def prediction_parts(state: State) -> list:
-    """The mosaics of the Predictions tab."""
-    validated = state.judged.features is not None
-    return [*(case_images(state) if validated else []), *reasons(state)]
-
-
 def predictions_pane(state: State) -> Html:
-    mosaics = reasons(state)
-    why = div("reasons", beside(*mosaics), _arithmetic(state)) if mosaics else ""
+    verdict = state.verdict
+    why = div("reasons", beside(*reasons(state)), _arithmetic(verdict)) if verdict else ""
     return tag("div", score(state.judged), _cases(state), why)
 
 
@@ -139,9 +132,9 @@ def switched_off(state: State) -> Html:
         link((questions.switch, [w], False), word_title(state.fitted, w)) + " " for w in off[:12]
     ]
     changes = []
-    if state.opened is not None and len(state.opened.features):
+    if state.opened and state.verdict:
         before = first.verdict(state.opened, state.label).answer
-        now = judgement.verdict(state.opened, state.label).answer
+        now = state.verdict.answer
         change = f"still looks like: {now}" if before == now else f"changes from {before} to {now}"
         changes.append(tag("b", f"{state.opened.title} {change}. "))
     if judgement.features is not None:
@@ -190,7 +183,7 @@ def class_report(state: State, length: int = 3) -> Html:
         shares = verdict.explanation.contributions
         if judgement.multilabel and verdict.explanation.value <= 0:
             shares = shares.iloc[::-1]
-        picture = with_heat(picture, scene.words(state.fitted), verdict)
+        picture = with_heat(picture, verdict)
         picture.caption += f", taken for {verdict.answer}"
         return div("card", picture, sized(state, _weighted_rows(state, shares.head(2))))
 
@@ -205,9 +198,8 @@ def _weighted_rows(state: State, weights: pd.Series) -> list[Row]:
     return [model_row(state, word, f"{weight:+.3f}") for word, weight in weights.items()]
 
 
-def _arithmetic(state: State) -> Html:
+def _arithmetic(verdict: Verdict) -> Html:
     """How the words' shares make the score."""
-    verdict = state.judged.verdict(state.picture(opened=True), state.label)
     value, baseline, shares, exact = verdict.explanation
     meaning = f"It is exactly {baseline:+.3f} plus the words' shares, {shares.sum():+.3f}."
     if not exact:

@@ -1,9 +1,8 @@
 """Rows of patches or images."""
 
 import functools
-import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -105,19 +104,19 @@ class Mosaic(Printable):
     def html(self) -> Html:
         """The title and the rows."""
         squares = iter(ALBUM.get().squares(self.tiles, self.side))
-        rows = [self._row(row, itertools.islice(squares, len(row.tiles))) for row in self.rows]
+        rows = [self._row(row, squares) for row in self.rows]
         heading = div("heading", self.title) if self.title else ""
         return div("mosaic", heading, *(rows or [note("There are none.")]))
 
     def _repr_html_(self) -> str:
         return str(static(self, legend(self.tiles[0].images.classes if self.tiles else [])))
 
-    def _row(self, row: Row, squares: Iterable[Html]) -> Html:
+    def _row(self, row: Row, squares: Iterator[Html]) -> Html:
         key = swatch(row.colour) if row.colour else ""
         title = link(row.action, row.title) if row.action else tag("b", row.title)
         words = div("words", key, title, " ", tag("span", row.note, class_="note"), title=row.note)
         label = div("label", words, row.control) if row.title or row.note else ""
-        tiles = itertools.starmap(self._tile, zip(row.tiles, squares, strict=True))
+        tiles = [self._tile(tile, next(squares)) for tile in row.tiles]
         room = f"max-width:{self.columns * (self.side + 2)}px"
         return div("row", label, div("tiles", *tiles, style=room))
 

@@ -107,11 +107,13 @@ def encoded(pixels: np.ndarray, kind: str = "jpeg", quality: int = 85) -> str:
     return data_uri(content.getvalue(), kind)
 
 
+@functools.lru_cache(maxsize=256)
+def _inline_square(source: Features | ImageSet, number: int, side: int) -> Html:
+    return tag("img", class_="fill", src=encoded(Tile(source, number).pixels(side)), alt="")
+
+
 class Album:
     """Puts the pixels in the HTML, as a notebook needs. A page's album refers to them instead."""
-
-    def __init__(self) -> None:
-        self._remembered = functools.lru_cache(maxsize=256)(self._new_square)
 
     def squares(self, tiles: Iterable[Tile], side: int) -> list[Html]:
         """The picture of each tile, made on all cores."""
@@ -121,14 +123,11 @@ class Album:
     def square(self, tile: Tile, side: int) -> Html:
         """The picture of one tile."""
         tile.picture()  # Its file may have gone or changed since the square was last made.
-        return self._remembered(tile.source, tile.number, side)
+        return _inline_square(tile.source, tile.number, side)
 
     def whole(self, scene: Features, **attributes: object) -> Html:
         """The picture of a one-image `scene`."""
         return tag("img", src=encoded(picture_of(scene, 0).pixels), **attributes)
-
-    def _new_square(self, source: Features | ImageSet, number: int, side: int) -> Html:
-        return tag("img", class_="fill", src=encoded(Tile(source, number).pixels(side)), alt="")
 
     def _square_or_fault(self, tile: Tile, side: int) -> Html:
         try:

@@ -27,15 +27,15 @@ _GALLERY_SIZE = 12
 _PLACES = 4
 
 
-def with_heat(picture: Annotated, words: np.ndarray, verdict: Verdict) -> Annotated:
+def with_heat(picture: Annotated, verdict: Verdict) -> Annotated:
     """A picture whose patches are tinted by their words' shares in a verdict."""
-    heat = patch_contributions(verdict.explanation, words)
+    heat = patch_contributions(verdict.explanation, verdict.words)
     rival = f"against {verdict.label}" if verdict.rival is None else f"for {verdict.rival}"
     key = f"for {verdict.label}", rival
     return replace(picture, layer=heat_layer(picture.scene, heat), key=key)
 
 
-def shown_picture(state: State) -> list[Annotated]:
+def shown_picture(state: State) -> Annotated:
     """The picture on show, with the selected word outlined, and with heat if it was opened."""
     scene = state.scene
     outlined = np.flatnonzero(scene.words(state.vocabulary) == state.word)
@@ -44,16 +44,14 @@ def shown_picture(state: State) -> list[Annotated]:
     picture = Annotated(
         scene.features, scene.title, outlined, state.spot, state.box, caption=caption, merged=True
     )
-    if state.judgement and scene is state.opened and len(scene.features):
-        verdict = state.judgement.verdict(scene, state.label)
-        picture = with_heat(picture, scene.words(state.fitted, nearest=True), verdict)
+    if scene is state.opened and (verdict := state.verdict):
+        picture = with_heat(picture, verdict)
         picture.title += f" looks like: {verdict.answer}"
-    return [picture]
+    return picture
 
 
 def shown_pane(state: State) -> Html:
-    (picture,) = shown_picture(state)
-    picture.attributes = _pointing(opened=False)
+    picture = replace(shown_picture(state), attributes=_pointing(opened=False))
     nearest = [] if state.spot is None else _nearest(state.vocabulary, state.scene, state.spot)
     links = [
         link((State.pick_nearby, state.threshold, word), word_title(state.vocabulary, word))

@@ -137,13 +137,16 @@ def _draw_picture(axes: Axes, annotated: Any, inches: float) -> float:
     for squares, colour in annotated.polygons():
         for ink, line in (("black", 2.5), (colour, 1.3)):
             axes.add_collection(PolyCollection(squares, fc="none", ec=ink, lw=line), autolim=False)
-    below: dict = {
-        "xy": (0, 0),
-        "xycoords": "axes fraction",
-        "xytext": (0, -4),
-        "textcoords": "offset points",
-    }
-    axes.annotate(_wrapped(annotated.caption, inches), **below, va="top", fontsize=8, color="black")
+    axes.annotate(
+        _wrapped(annotated.caption, inches),
+        xy=(0, 0),
+        xycoords="axes fraction",
+        xytext=(0, -4),
+        textcoords="offset points",
+        va="top",
+        fontsize=8,
+        color="black",
+    )
     if annotated.key:
         shades = ScalarMappable(cmap=LinearSegmentedColormap.from_list("", [BLUE, "0.7", ORANGE]))
         key = axes.figure.colorbar(shades, ax=axes, location="bottom", shrink=0.6, aspect=30)

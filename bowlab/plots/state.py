@@ -14,7 +14,7 @@ import pandas as pd
 
 from bowlab.features.features import Features
 from bowlab.plots.html import paged
-from bowlab.plots.judgement import Judgement
+from bowlab.plots.judgement import Judgement, Verdict
 from bowlab.plots.mosaic import members
 from bowlab.plots.scene import Scene
 from bowlab.runtime.checks import check_choice, check_index, check_range
@@ -153,6 +153,13 @@ class State:
         """The validation image that is open."""
         return self.opened.case if self.opened else None
 
+    @property
+    def verdict(self) -> Verdict | None:
+        """The classifier's answer for the picture that was opened, if that has any patches."""
+        if self.judgement is None or self.opened is None or not len(self.opened.features):
+            return None
+        return self.judgement.verdict(self.opened, self.label)
+
     def ranked(self, ranking: Ranking) -> np.ndarray:
         """A ranking's words, of the chosen class and among those selected on the map."""
         words = ranking.words(self.vocabulary, self.of_class)
@@ -179,8 +186,7 @@ class State:
         word = after[self.patch]
         if self.visited and self.pointed is not None:
             word = self.visited.words(vocabulary)[self.pointed]
-        state = replace(self, vocabulary=vocabulary, words=words)._selecting(word)
-        return replace(state, page=0)
+        return replace(self, vocabulary=vocabulary, words=words, page=0)._selecting(word)
 
     def with_word(self, word: int) -> "State":
         """Select a word. The picture stays if it was opened and shows the word."""
@@ -210,9 +216,8 @@ class State:
 
     def with_ranking(self, by: str | pd.Series, side: str = "ranking") -> "State":
         rank(self.vocabulary, by)  # It refuses what is impossible.
-        return self._ranking(
-            side, Ranking(by, self.vocabulary if isinstance(by, pd.Series) else None)
-        )
+        chosen: Any = Ranking(by, self.vocabulary if isinstance(by, pd.Series) else None)
+        return replace(self, **{side: chosen})
 
     def with_class(self, label: object) -> "State":
         if label not in [None, *self.classes]:
@@ -243,7 +248,8 @@ class State:
 
     @gesture
     def pick_ranking(self, side: str, number: int) -> "State":
-        return self._ranking(side, list(self.ranking_choices().values())[number])
+        chosen: Any = list(self.ranking_choices().values())[number]
+        return replace(self, **{side: chosen})
 
     @gesture
     def pick_class(self, number: int) -> "State":
@@ -319,11 +325,6 @@ class State:
     def picture(self, opened: bool) -> Scene:
         """The large picture of the Picture tab, or the one on show beside the tabs."""
         return self.opened if opened and self.opened else self.scene
-
-    def _ranking(self, side: str, chosen: Ranking) -> "State":
-        return (
-            replace(self, ranking=chosen) if side == "ranking" else replace(self, contrast=chosen)
-        )
 
     def _at_spot(self, scene: Scene, spot: int) -> "State":
         patch = self.patch if scene.patches[spot] < 0 else int(scene.patches[spot])

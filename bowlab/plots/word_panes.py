@@ -4,6 +4,7 @@ import functools
 import json
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 
 from bowlab.plots import questions
 from bowlab.plots.colours import class_colour
-from bowlab.plots.curve_pane import exact_text
+from bowlab.plots.curve_pane import at_threshold
 from bowlab.plots.display import beside
 from bowlab.plots.html import (
     Action,
@@ -78,18 +79,16 @@ def rankings_pane(state: State) -> Html:
     columns = []
     for side, mosaic in zip(("ranking", "contrast"), rankings(state), strict=True):
         choice = menu((State.pick_ranking, side), "Rank by", titles, titles.index(mosaic.title))
-        mosaic.title = ""
-        columns.append([choice, mosaic])
+        columns.append([choice, replace(mosaic, title="")])
     return tag("div", _selection(state), beside(*columns), legend(state.classes))
 
 
-def word_grid(state: State) -> list[Mosaic]:
+def word_grid(state: State) -> Mosaic:
     """The first ranking's top words, as one patch each, with like next to like."""
     vocabulary = state.vocabulary
 
     def tile(word: int, patch: int) -> Tile:
-        is_dimmed = state.words and word not in state.words
-        mark = "dimmed" if is_dimmed else ""
+        mark = "dimmed" if state.words and word not in state.words else ""
         mark = "chosen" if word == state.word else mark
         action = State.pick_word, state.threshold, word
         return Tile(state.features, patch, action, mark, word_title(vocabulary, word))
@@ -98,12 +97,12 @@ def word_grid(state: State) -> list[Mosaic]:
     tiles = [tile(word, patch) for word, patch in _laid_out(vocabulary, tuple(top.tolist()))]
     ranking = ranking_title(vocabulary, state.ranking.by)
     title = f"{ranking}: {count(len(tiles), 'word')}, like next to like"
-    return [Mosaic([Row(tiles)], title, _MAP_SHAPE[1], _SIDE)]
+    return Mosaic([Row(tiles)], title, _MAP_SHAPE[1], _SIDE)
 
 
 def map_pane(state: State) -> Html:
     seen = json.dumps([state.threshold])
-    grid = div("map", *word_grid(state), data_drag=State.pick_words.__name__, data_value=seen)
+    grid = div("map", word_grid(state), data_drag=State.pick_words.__name__, data_value=seen)
     hint = note("Click a word, or drag over several to limit the rankings to them.")
     return tag("div", grid, _selection(state) or hint, legend(state.classes))
 
@@ -141,22 +140,17 @@ def history_pane(state: State) -> Html:
     return tag("div", hint, beside(*history(state)))
 
 
-def word_patches(state: State) -> list[Mosaic]:
+def word_patches(state: State) -> Mosaic:
     """The selected word's page of patches."""
     shown, _ = paged(state.members, state.page, PAGE_SIZE)
-    tiles = tiles_of(state.features, shown)
-    if state.live:
-        tiles = tiles_of(state.features, shown, (State.with_patch,), state.patch)
-    title = f"Word {word_title(state.vocabulary, state.word)}"
-    if state.fitted.tree:
-        title += f" at t = {exact_text(state, state.threshold)}"
-    return [sized(state, [Row(tiles, note=word_summary(state.vocabulary, state.word))], title, 8)]
+    action, chosen = ((State.with_patch,), state.patch) if state.live else (None, None)
+    tiles = tiles_of(state.features, shown, action, chosen)
+    row = Row(tiles, note=word_summary(state.vocabulary, state.word))
+    title = f"Word {word_title(state.vocabulary, state.word)}{at_threshold(state)}"
+    return sized(state, [row], title, 8)
 
 
 def word_pane(state: State) -> Html:
-    (patches,) = word_patches(state)
-    if not state.live:
-        return tag("div", patches, _spread(state))
     name = tag(
         "input",
         type="text",
@@ -170,7 +164,8 @@ def word_pane(state: State) -> Html:
     switch = switch_link(state, questions.own_words(state)) if state.judgement else ""
     _, pages = paged(state.members, state.page, PAGE_SIZE)
     turn = pager((State.with_page,), state.page, pages, "More typical", "Less typical")
-    return div("word", patches, turn, div("toolbar", name, zoom, switch), _spread(state))
+    toolbar = div("toolbar", name, zoom, switch)
+    return div("word", word_patches(state), turn, toolbar, spread(state))
 
 
 def switch_link(state: State, words: list[int]) -> Html:
@@ -185,7 +180,7 @@ def _selection(state: State) -> Html:
     return note(among, link((State.with_words, []), "Show all")) if state.words else Html()
 
 
-def _spread(state: State, length: int = 3) -> Html:
+def spread(state: State, length: int = 3) -> Html:
     """The classes and the images that have most of the selected word."""
     found, images = state.vocabulary.occurrences, state.features.images
 

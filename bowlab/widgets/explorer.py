@@ -39,13 +39,13 @@ _PANES = {
 # The mosaics and pictures of each export. A tab's is under its own name.
 _EXPORTS: dict[str, Callable[[State], list]] = {
     "words": word_panes.rankings,
-    "word": word_panes.word_patches,
-    "image": picture_panes.shown_picture,
-    "map": word_panes.word_grid,
+    "word": lambda state: [word_panes.word_patches(state)],
+    "image": lambda state: [picture_panes.shown_picture(state)],
+    "map": lambda state: [word_panes.word_grid(state)],
     "history": word_panes.history,
     "picture": lambda state: picture_panes.opened_map(state).parts(),
     "search": picture_panes.matches,
-    "predictions": model_panes.prediction_parts,
+    "predictions": lambda state: model_panes.case_images(state) + model_panes.reasons(state),
     "shortcuts": model_panes.leant_on,
 }
 _OPEN: "weakref.WeakSet[Explorer]" = weakref.WeakSet()
@@ -206,7 +206,7 @@ class Explorer(HasTraits, View):
         if not (parts := _EXPORTS[what](state)):
             raise ValueError(f"The {what} tab shows no pictures yet. Choose a cell or an image.")
         if what == "predictions" and state.opened is state.scene:
-            parts = [*picture_panes.shown_picture(state), *model_panes.reasons(state)]
+            parts = [picture_panes.shown_picture(state), *model_panes.reasons(state)]
         return printing.sheet(parts, title)
 
     def save(self, path: PathLike, what: str | None = None) -> None:
@@ -231,7 +231,7 @@ class Explorer(HasTraits, View):
         state = self.state
         top = curve(state) if state.fitted.tree else ""
         parts = _EXPORTS[state.tab.lower()](state) or word_panes.rankings(state)
-        pictures = beside(*parts, *picture_panes.shown_picture(state))
+        pictures = beside(*parts, picture_panes.shown_picture(state))
         return tag("div", top, div("heading", counts(state)), pictures, legend(state.classes))
 
 

@@ -61,7 +61,7 @@ def test_a_word_map_gives_each_word_its_own_colour(scenes):
 
 
 def test_the_map_puts_like_next_to_like(cpm):
-    (grid,) = word_grid(bowlab.explore(cpm).state)
+    grid = word_grid(bowlab.explore(cpm).state)
     points = cpm.vocabulary_.features.descriptors[[tile.number for tile in grid.tiles]]
 
     def gap(order):

@@ -133,7 +133,7 @@ def test_a_verdict_is_the_models_own(model, halves):
     for image in (3, halves[1].images.paths[9]):
         view.image = image
         path = halves[0].images.paths[image] if image == 3 else image
-        (picture,) = picture_panes.shown_picture(view.state)
+        picture = picture_panes.shown_picture(view.state)
         assert picture.title.endswith(f"looks like: {model.predict([path])[0]}")
 
 
