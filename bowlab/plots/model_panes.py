@@ -70,7 +70,7 @@ def case_images(state: State) -> list[Mosaic]:
         action = (questions.with_case,) if state.live else None
         return Row(tiles_of(judgement.images, cases, action, state.case), title)
 
-    if judgement.multilabel and judgement.features is not None:
+    if state.has_validation and judgement.multilabel:
         rows = [row(cases[:10], name) for name, cases in judgement.outcomes(state.label).items()]
         return [Mosaic(rows, str(state.label), 10, 84)]
     if state.cell is None:
@@ -101,7 +101,7 @@ def predictions_pane(state: State) -> Html:
 
 def _cases(state: State) -> Html:
     """The validation images to choose from."""
-    if state.judged.features is None:
+    if not state.has_validation:
         return note(_NO_VALIDATION)
     if state.judged.multilabel:
         return tag("div", *case_images(state))

@@ -14,22 +14,23 @@ from pathlib import Path
 from typing import Self
 
 import cv2
-from markupsafe import Markup
+import jinja2
 
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.pixels import MAX_SIDE
 from bowlab.features.features import Features
 from bowlab.models.inputs import images_of
-from bowlab.plots.html import ROOT_CLASSES, SCRIPT, STYLE, Action, Html, div, tag, wired
+from bowlab.plots.html import ROOT_CLASSES, SCRIPT, STYLE, Action, Html, tag, wired
 from bowlab.plots.patches import ALBUM, Album, Tile, encoded, picture_of
 from bowlab.runtime.files import PathLike, atomic_write
 from bowlab.runtime.parallel import threads
 
 _PIXELS = 45_000_000  # Of all the pictures together, which then take about 10 MB.
 _QUALITY = 65
-_POLICY = (  # A browser then refuses the page any use of the network.
-    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
-    "script-src 'unsafe-inline' 'unsafe-eval'"
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
 )
 
 
@@ -91,24 +92,18 @@ class Page(Album):
     def write(self, body: Html, controls: list | None = None) -> None:
         """Write the file. A live view's `controls` each have a name, a choice and their inputs."""
         moves = json.dumps({"moves": list(self._moves.items()), "controls": controls})
-        packed = base64.b64encode(gzip.compress(moves.encode(), 6, mtime=0)).decode()
-        own = (Path(__file__).parent / "page.js").read_text(encoding="utf-8")
-        plotly = tag("script", Markup(plotly_script())) if ' data-figure=\\"' in moves else ""
-        head = tag(
-            "head",
-            tag("meta", charset="utf-8"),
-            tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-            tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-            tag("meta", name="color-scheme", content="light dark"),
-            tag("title", self.title),
-            tag("style", Markup(STYLE)),
+        page = TEMPLATES.get_template("page.html").render(
+            title=self.title,
+            style=STYLE,
+            classes=ROOT_CLASSES,
+            body=body,
+            plotly=plotly_script() if ' data-figure=\\"' in moves else "",
+            pictures=self._encoded_pictures(),
+            moves=base64.b64encode(gzip.compress(moves.encode(), 6, mtime=0)).decode(),
+            script=SCRIPT + (Path(__file__).parent / "page.js").read_text(encoding="utf-8"),
         )
-        data = f"const PICTURES = {json.dumps(self._encoded_pictures())}, MOVES = '{packed}';\n"
-        script = tag("script", Markup(data + SCRIPT + own))
-        content = tag("body", div(f"{ROOT_CLASSES} page", body), plotly, script)
-        page = tag("html", head, content, lang="en")
         with atomic_write(self.path) as file:
-            file.write(f"<!doctype html>{page}".encode(errors="replace"))
+            file.write(page.encode(errors="replace"))
 
     def _stored(self, source: Features | ImageSet, image: int) -> tuple[int, tuple[int, int]]:
         """A picture's number in the store, and its full size."""

@@ -120,6 +120,10 @@ class State:
         return self.judgement
 
     @property
+    def has_validation(self) -> bool:
+        return self.judgement is not None and self.judgement.features is not None
+
+    @property
     def validated(self) -> Judgement:
         """The classifier, for what needs its validation images too."""
         if self.judged.features is None:

@@ -3,7 +3,7 @@
 import functools
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -58,7 +58,7 @@ def clickable(state: State, row: Row, action: Action, on_patch: object = State.w
     return row._replace(tiles=tiles, action=action)
 
 
-def word_rows(state: State, words: np.ndarray, patches: int = 6) -> list[Row]:
+def word_rows(state: State, words: Iterable[int], patches: int = 6) -> list[Row]:
     """A row for each of some words of the cut on show."""
     rows = [word_row(state.vocabulary, word, patches) for word in words]
     return [clickable(state, row, (State.pick_word, state.threshold, row.word)) for row in rows]

@@ -147,8 +147,8 @@ class Explorer(HasTraits, View):
         HasTraits.__init__(self)
         View.__init__(self)
         self.state = state
-        if state.judgement and state.judgement.features is not None:
-            state.judgement.score  # noqa: B018 The wait belongs to the cell, and not to a click.
+        if state.has_validation:
+            state.judged.score  # noqa: B018 The wait belongs to the cell, and not to a click.
         self.redraw()
         _OPEN.add(self)
         _watch_cells()
