@@ -75,6 +75,7 @@ class Page(Album):
         return tuple(wired(action).values()) in self._moves
 
     def squares(self, tiles: Iterable[Tile], side: int) -> list[Html]:
+        """On one thread, as the store numbers its pictures in the order of their first use."""
         return [self._square_or_fault(tile, side) for tile in tiles]
 
     def square(self, tile: Tile, side: int) -> Html:

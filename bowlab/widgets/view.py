@@ -19,7 +19,8 @@ class Screen(AnyWidget):
 
     _esm = SCRIPT + (Path(__file__).parent / "view.js").read_text(encoding="utf-8")
     _css = STYLE
-    drawing = Dict().tag(sync=True)  # The HTML, and the id of the gesture that it answers.
+    # The HTML, and the id of the gesture that it answers, if any.
+    drawing: Dict = Dict(default_value={"html": "", "answers": None}).tag(sync=True)
     classes = Unicode(f"{ROOT_CLASSES} live").tag(sync=True)
     still = Unicode().tag(sync=True)  # The class of the stills whose place it takes.
 
@@ -43,7 +44,7 @@ class View:
     """
 
     def __init__(self) -> None:
-        self.widget = Screen(still=f"still-{uuid.uuid4().hex}", drawing={"html": "", "answers": 0})
+        self.widget = Screen(still=f"still-{uuid.uuid4().hex}")
         self.widget.on_msg(self._receive)
         self._html = Html()
         self._gesture: float | None = None  # The id of the one that is being answered.
@@ -79,7 +80,7 @@ class View:
 
     def _send(self, problem: str = "") -> None:
         html = str(tag("div", problem) + self._html)
-        self.widget.drawing = {"html": html, "answers": self._gesture or 0}
+        self.widget.drawing = {"html": html, "answers": self._gesture}
         if "data-figure" in html:
             _send_plotly()
 
