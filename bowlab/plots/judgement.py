@@ -121,10 +121,11 @@ def _verdict(judged: Judgement, scene: Scene, label: object) -> Verdict:
     words = scene.words(model.vocabulary_, nearest=True)
     histogram = judged._seen(model.count(words, scene.features))
     rival = None
-    if not judged.multilabel:
-        label = model.classifier_.output(histogram)[0].item()
-        truth = label if scene.case is None else judged.truth[scene.case].item()
-        rival = truth if truth != label and truth in model.classes_.tolist() else None
+    if not judged.multilabel and scene.case is None:
+        label = model.classifier_.predict(histogram)[0].item()
+    elif not judged.multilabel:
+        label, truth = judged.output[scene.case].item(), judged.truth[scene.case].item()
+        rival = truth if truth != label else None
     explanation = explain_histogram(model, histogram, label, rival)
     absent = judged.multilabel and explanation.value <= 0
     return Verdict(f"no {label}" if absent else str(label), label, rival, explanation, words)
