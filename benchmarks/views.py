@@ -162,6 +162,7 @@ def _timed(page, named_gestures):
             page.wait_for_function(_SETTLED, timeout=120_000)
             if (waited := page.evaluate("(window.ended ?? 0) - began")) > 0:  # Or nothing changed.
                 times.setdefault(name, []).append(waited / 1000)
+        assert name in times, f"{name} never changed the view"
     return times
 
 

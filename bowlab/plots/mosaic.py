@@ -192,7 +192,9 @@ def mosaic(
     for row in shown:
         row.tiles[:] = [t._replace(mark="marked") if t.number in dashed else t for t in row.tiles]
     whole = any(isinstance(tile.source, ImageSet) for row in shown for tile in row.tiles)
-    return Mosaic(shown, title or "", patches, 84 if whole else 56)
+    longest = max((len(row.tiles) for row in shown), default=0)
+    columns = min(longest, patches) or patches  # In a narrow place, unused columns would shrink it.
+    return Mosaic(shown, title or "", columns, 84 if whole else 56)
 
 
 def tiles_of(

@@ -5,6 +5,7 @@ after a reload; its text goes to stderr, which JupyterLab paints red. So there t
 ordinary output, rewritten as the work goes on and emptied at its end.
 """
 
+import functools
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -22,15 +23,23 @@ class _CellBar(tqdm):
     _output: Any = None
 
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        from IPython import get_ipython
         from IPython.display import display
 
-        closing = msg == ""
-        content = {} if closing else {"text/plain": str(self)}
+        spare = _spare_outputs(get_ipython().get_parent().get("msg_id"))
         if self._output is None:
-            self._output = display(content, raw=True, display_id=True)
-        else:
-            self._output.update(content, raw=True)
+            self._output = spare.pop() if spare else display({}, raw=True, display_id=True)
+        closing = msg == ""
+        self._output.update({} if closing else {"text/plain": str(self)}, raw=True)
+        if closing:
+            spare.append(self._output)
         return False  # Or tqdm would write a carriage return to stderr.
+
+
+@functools.lru_cache(maxsize=1)
+def _spare_outputs(request: str) -> list:
+    """The running cell's emptied outputs. JupyterLab hides whatever follows a cell's fiftieth."""
+    return []
 
 
 def progress_bar(title: str, total: int | None, **options: Any) -> tqdm:

@@ -4,7 +4,12 @@ const PATIENCE = 400; // Milliseconds before a gesture that has no answer dims t
 
 function render({ model, el }) {
   const root = Object.assign(document.createElement("div"), { className: model.get("classes") });
-  root.dataset.lmSuppressShortcuts = "true"; // Or JupyterLab would take Enter and the arrows.
+  // JupyterLab would take Enter and the arrows from a control, and read letters as commands.
+  root.dataset.lmSuppressShortcuts = "true";
+  root.addEventListener("keydown", (event) => {
+    const runsOrSaves = event.ctrlKey || event.metaKey || (event.shiftKey && event.key === "Enter");
+    if (!runsOrSaves && event.key !== "Escape") event.stopPropagation();
+  });
   el.replaceChildren(root);
 
   // One gesture is out at a time. Of a slider's moves meanwhile, only the last is sent.

@@ -8,6 +8,8 @@ from bowlab.runtime.progress import progress
 for outer in progress(range(2), "Outer", slow=True):
     for inner in progress(range(4), "Inner"):
         time.sleep(0.2)
+for again in range(60):
+    list(progress(range(2), "Outer", slow=True))
 for item in progress(range(9), "Cut short", slow=True):
     if item == 3:
         raise KeyError(item)
@@ -27,4 +29,5 @@ def test_bars_show_in_a_kernel_and_leave_nothing_behind():
     assert {text.split(":")[0] for text in shown} == {"", "Outer", "Inner", "Cut short"}
     left = [output for output in notebook.cells[0].outputs if output.get("data") != {}]
     assert [output.output_type for output in left] == ["error"]
+    assert len(notebook.cells[0].outputs) == 3  # One for each depth of bar, and the error.
     assert not notebook.metadata.get("widgets")

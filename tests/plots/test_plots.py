@@ -134,7 +134,7 @@ def test_figures_save_in_three_formats(cpm, tmp_path):
     for suffix, start in ((".png", b"\x89PNG"), (".svg", b"<?xml"), (".PDF", b"%PDF")):
         mosaic(cpm, rows=1).save(tmp_path / f"words{suffix}")
         assert (tmp_path / f"words{suffix}").read_bytes().startswith(start)
-    assert Image.open(tmp_path / "words.png").width > 1200
+    assert Image.open(tmp_path / "words.png").info["dpi"] == pytest.approx((300, 300), abs=0.1)
     with pytest.raises(ValueError, match="suffix"):
         mosaic(cpm, rows=1).save(tmp_path / "words.doc")
 
@@ -171,3 +171,8 @@ def test_japanese_is_drawn_with_a_font_that_has_it(halves, tmp_path, suffix):
     words = bowlab.KMeansWords(5).fit(halves[0]).vocabulary_
     words.names[0] = "車のタイヤ"
     mosaic(words, [0]).save(tmp_path / f"word{suffix}")
+
+
+def test_a_short_row_has_its_whole_width_for_its_tiles(toys):
+    assert mosaic(toys, {"two": [0, 1], "three": [2, 3, 4]}).columns == 3
+    assert mosaic(toys, range(30)).columns == 12

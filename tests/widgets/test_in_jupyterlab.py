@@ -208,6 +208,16 @@ def test_a_drag_of_the_slider_and_a_click_on_the_curve_move_the_cut(lab, view):
     expect(view.locator(".counts")).to_contain_text("at t = 0.1")
 
 
+def test_keys_work_the_controls_and_not_the_notebook(lab, view):
+    view.get_by_role("slider").press("ArrowRight")
+    assert asked(lab, "view.threshold") > 0.4003
+    button = view.get_by_role("button", name="Map", exact=True)
+    button.press("Enter")
+    assert asked(lab, "view.tab") == "Map"
+    button.press("x")  # JupyterLab's key for cutting a cell.
+    expect(lab.page.locator(".bowlab.live")).to_have_count(3)
+
+
 def test_a_quick_drag_on_the_map_selects_and_show_all_clears(lab, view):
     tab(view, "Map")
     drag(view.locator(".map .tiles"), 0.02, 0.02, 0.3, 0.2)
