@@ -77,6 +77,11 @@ class _Writer:
                 return {"tuple": self.encode(list(value))}
             case dict():
                 return {"dict": [self.encode(list(pair)) for pair in value.items()]}
+            case np.ndarray() if value.dtype == object and value.size:
+                raise TypeError(
+                    f"Only text and numbers can be saved in an array, not {value.flat[0]!r}. If "
+                    "that is a label, fit on images.with_labels(images.labels.astype(str))."
+                )
             case np.ndarray():
                 name = self._array_names.setdefault(id(value), f"array{len(self.arrays)}")
                 self.arrays[name] = value

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -56,6 +57,14 @@ def test_groups_that_are_folders_or_dates_are_saved(toys, tmp_path):
         images.save(tmp_path / "images.npz")
         assert load(tmp_path / "images.npz").groups.tolist() == images.groups.tolist()
         assert len({*images.groups}) == len({*groups})
+
+
+def test_labels_that_are_objects_are_refused_with_a_remedy_that_works(toys, tmp_path):
+    images = toys.with_labels(pd.cut(np.arange(len(toys)), 2))
+    with pytest.raises(TypeError, match=r"not Interval.*labels\.astype\(str\)"):
+        images.save(tmp_path / "images.npz")
+    images.with_labels(images.labels.astype(str)).save(tmp_path / "images.npz")
+    assert load(tmp_path / "images.npz").labels.tolist() == [str(band) for band in images.labels]
 
 
 def test_a_model_predicts_after_its_images_are_gone(toys, tmp_path):
