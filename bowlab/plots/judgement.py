@@ -118,7 +118,7 @@ class Judgement:
 @functools.lru_cache(maxsize=2)
 def _verdict(judged: Judgement, scene: Scene, label: object) -> Verdict:
     model = judged.model
-    words = scene.words(model.vocabulary_, nearest=True)
+    words = scene.nearest_words(model.vocabulary_)
     histogram = judged._seen(model.count(words, scene.features))
     rival = None
     if not judged.multilabel and scene.case is None:

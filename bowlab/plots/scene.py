@@ -34,11 +34,22 @@ class Scene:
         features = described(kept, image)
         return Scene(features, np.full(len(features), -1), title or features.images.title(0))
 
-    def words(self, vocabulary: Vocabulary, nearest: bool = False) -> np.ndarray:
-        """The word that each descriptor was clustered into; or its `nearest`, as models use."""
+    def words(self, vocabulary: Vocabulary) -> np.ndarray:
+        """The word that each descriptor was clustered into. One that was not takes its nearest."""
+        words = vocabulary.occurrences.words[self.patches]
+        unseen = self.patches < 0
+        if unseen.any():
+            words[unseen] = self.nearest_words(vocabulary)[unseen]
+        return words
+
+    def nearest_words(self, vocabulary: Vocabulary) -> np.ndarray:
+        """The word of each descriptor, as a model takes it."""
         if vocabulary in self.quantised:
             return self.quantised[vocabulary]
-        return _words(self, vocabulary, nearest and self.image is not None)
+        return _quantised(vocabulary, self.features)
+
+
+_quantised = functools.lru_cache(maxsize=4)(Vocabulary.quantise)
 
 
 @functools.lru_cache(maxsize=8)
@@ -57,12 +68,3 @@ def _training_scene(kept: Features, image: int) -> Scene:
     _, same_frame = KDTree(every).query(known)
     patches[same_frame] = rows
     return Scene(whole, patches, title, image)
-
-
-@functools.lru_cache(maxsize=4)
-def _words(scene: Scene, vocabulary: Vocabulary, nearest: bool) -> np.ndarray:
-    words = vocabulary.occurrences.words[scene.patches]
-    unseen = np.flatnonzero((scene.patches < 0) | nearest)
-    if len(unseen):
-        words[unseen] = vocabulary.quantise(scene.features.take(unseen))
-    return words

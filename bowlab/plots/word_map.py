@@ -13,6 +13,7 @@ from bowlab.plots.html import Action, Html, count, div, note, tag, wired
 from bowlab.plots.mosaic import Mosaic, Printable, word_row, word_title
 from bowlab.plots.pictures import Annotated, on_layer
 from bowlab.plots.scene import Scene
+from bowlab.runtime.parallel import blas_for
 from bowlab.vocabulary.vocabulary import Vocabulary
 from bowlab.vocabulary.words import vocabulary_of
 
@@ -100,7 +101,8 @@ def _word_colours(vocabulary: Vocabulary, words: pd.Index) -> pd.DataFrame:
     _, first_centre = np.unique(vocabulary.word_of_centre, return_index=True)
     centres = vocabulary.centres[first_centre[words]]
     centred = centres - centres.sum(axis=0) / max(len(words), 1)
-    _, directions = np.linalg.eigh(centred.T @ centred)
+    with blas_for(centres.shape[1]):
+        _, directions = np.linalg.eigh(centred.T @ centred)
     places = pd.DataFrame(centred @ directions.take([-1, -2, -3], axis=1, mode="wrap"), words)
     return (25 + 230 * places.rank(method="first", pct=True)).astype(np.uint8)
 

@@ -79,6 +79,18 @@ def nearest_means(
 
 
 @compiled
+def distances_to(point: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """From one point to each centre. SciPy would first copy the centres as float64."""
+    distances = np.empty(len(centres))
+    for i in range(len(centres)):
+        square = 0.0
+        for j in range(len(point)):
+            square += (centres[i, j] - point[j]) ** 2
+        distances[i] = math.sqrt(square)
+    return distances
+
+
+@compiled
 def _half_left(points: np.ndarray, origin: np.ndarray) -> np.ndarray:
     """The factor whose product with `Distances.right` is ½‖c‖² − x·c."""
     n, d = points.shape

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
 from bowlab.features.features import Features, check_same_extractor, checked_descriptors
@@ -21,7 +20,7 @@ from bowlab.vocabulary.clusters import cluster_means, count_pairs, membership, r
 from bowlab.vocabulary.histograms import word_histograms
 from bowlab.vocabulary.names import Names, NameStore
 from bowlab.vocabulary.occurrences import Occurrences
-from bowlab.vocabulary.quantisation import nearest_centres, nearest_means
+from bowlab.vocabulary.quantisation import distances_to, nearest_centres, nearest_means
 from bowlab.vocabulary.tree import WordTree
 
 PATCHES_KEPT = 200_000  # Enough for mosaics, where there are millions.
@@ -147,8 +146,9 @@ class Vocabulary(Saveable):
 
     def nearest_words(self, descriptor: np.ndarray, count: int) -> pd.Series:
         """The distances from one descriptor to its `count` nearest words, by word."""
+        point = self._points([descriptor])[0]
         distances = np.full(len(self), np.inf)
-        np.minimum.at(distances, self.word_of_centre, cdist([descriptor], self.centres)[0])
+        np.minimum.at(distances, self.word_of_centre, distances_to(point, self.centres))
         return pd.Series(distances).nsmallest(count)
 
     def histograms(self, features: Features, *, pyramid: int = 1) -> sparse.csr_array:

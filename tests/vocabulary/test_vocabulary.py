@@ -210,6 +210,13 @@ def test_a_linkage_of_your_own_can_be_cut():
     )
 
 
+def test_a_word_is_as_near_as_its_nearest_centre():
+    vocabulary = Vocabulary([[3, 4], [0, 1], [6, 8], [0, -2]], [0, 1, 2, 1])
+    assert [*vocabulary.nearest_words([0, 0], 2).items()] == [(1, 1), (0, 5)]
+    with pytest.raises(ValueError, match="length"):
+        vocabulary.nearest_words([0, 0, 0], 2)
+
+
 def test_the_nearest_words_by_hand():
     words, distances = Vocabulary([[0], [5], [10]], [2, 0, 1]).nearest([[4], [11]], 2)
     assert (words.tolist(), distances.tolist()) == ([[0, 2], [1, 0]], [[1, 4], [1, 6]])
