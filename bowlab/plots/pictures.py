@@ -14,7 +14,7 @@ from bowlab.plots.mosaic import Printable
 from bowlab.plots.patches import ALBUM, UnavailableError, encoded, picture_of
 from bowlab.runtime.checks import check_index
 
-_HEAT_SIDE, _MAP_SIDE = 48, 640  # The pixels along the longer side of the heat, and of outlines.
+_HEAT_SIDE, _OUTLINE_SIDE = 48, 640  # The pixels along the longer side of each layer.
 
 
 @dataclass(repr=False)
@@ -77,8 +77,8 @@ class Annotated(Printable):
         return tag("div", heading, picture, key, note(self.caption) if self.caption else "")
 
     def _union(self, squares: np.ndarray) -> list[np.ndarray]:
-        zoom = _MAP_SIDE / self.scene.sizes()[0].max()
-        covered = np.zeros((_MAP_SIDE, _MAP_SIDE), np.uint8)
+        zoom = _OUTLINE_SIDE / self.scene.sizes()[0].max()
+        covered = np.zeros((_OUTLINE_SIDE, _OUTLINE_SIDE), np.uint8)
         for square in np.rint(zoom * squares).astype(np.int32):
             cv2.fillConvexPoly(covered, square, 1)
         contours, _ = cv2.findContours(covered, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
