@@ -83,7 +83,7 @@ def _cold_on_cores(extractor, images, count):
             extractor.extract(images)
 
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
-    return seconds(cold, repeats=3)
+    return seconds(cold, repeats=5)
 
 
 def _folder_row(extractor, images, about):

@@ -87,7 +87,7 @@ def _report(images):
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(path)
         command = [sys.executable, "-m", "bowlab", "report", folder, "--out", f"{folder}/page.html"]
-        return seconds(lambda: subprocess.run(command, check=True))
+        return seconds(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
 
 
 def _bowlab_recipe(words, train, test):

@@ -89,7 +89,9 @@ class ImageSet(Saveable):
         subset = ImageSet([], name=self.name, skipped=self.skipped)
         for name in ("paths", "labels", "groups", "parts", "known"):
             values = getattr(self, name)
-            if isinstance(values, list):
+            if isinstance(values, list) and isinstance(index, slice):
+                setattr(subset, name, values[index])
+            elif isinstance(values, list):
                 setattr(subset, name, [values[i] for i in chosen.tolist()])
             elif values is not None:
                 setattr(subset, name, values.take(chosen))

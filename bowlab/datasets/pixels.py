@@ -5,6 +5,7 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -118,7 +119,7 @@ def _as_picture(stored: Stored, exif_orientation: int = 1) -> Picture:
         _, box = image.draft(None, (2 * size[0], 2 * size[1])) or (None, None)
         image = _as_rgb(image).resize(size, Image.Resampling.LANCZOS, box, reducing_gap=2)
     sideways = exif_orientation in (5, 6, 7, 8)
-    pixels = np.asarray(_upright(_as_rgb(image), exif_orientation))
+    pixels = _rgb_array(_upright(_as_rgb(image), exif_orientation))
     return Picture(pixels, (height, width) if sideways else (width, height))
 
 
@@ -140,6 +141,12 @@ def _samples(image: Image.Image) -> np.ndarray:
 
 def _as_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _rgb_array(image: Image.Image) -> np.ndarray:
+    """Pillow keeps four bytes a pixel. It would hold the GIL to drop one, and OpenCV does not."""
+    padded = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8)
+    return cv2.cvtColor(padded.reshape(image.height, image.width, 4), cv2.COLOR_RGBA2RGB)
 
 
 def _upright(image: Image.Image, exif_orientation: int) -> Image.Image:
