@@ -28,6 +28,8 @@ def _call(name, *arguments, returns=None):
 
 
 def _copy(pointer, shape):
+    if not pointer:  # It found nothing.
+        return np.empty(shape, np.float32)
     return np.ctypeslib.as_array(c.cast(pointer, c.POINTER(c.c_float)), shape).copy()
 
 

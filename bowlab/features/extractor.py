@@ -1,15 +1,13 @@
 """What every extractor shares: reading images, the cache and parallel work."""
 
 import functools
-import io
 import itertools
 import math
-import mmap
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import IO, ClassVar
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -27,7 +25,7 @@ from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import PathLike
 from bowlab.runtime.loaded import code_fingerprint
 from bowlab.runtime.parallel import SharedSetting, blocks, map_jobs
-from bowlab.runtime.scratch import scratch_file
+from bowlab.runtime.scratch import read_back, row_store
 from bowlab.runtime.sharing import settings
 
 _SLOW_TO_DECODE = 4e6  # Pixels.
@@ -154,17 +152,16 @@ class Extractor(BaseEstimator, Saveable, ABC):
 
     def _gathered(self, images: ImageSet, results: Iterable[tuple[str, Arrays]]) -> Features:
         """Join the results as they come. Packed ones go to disk, and never fill the memory."""
-        store = scratch_file if self.packed else io.BytesIO
         digests, sizes, counts = [], [], []
-        with store() as frame_store, store() as descriptor_store:
+        with row_store(self.packed) as frame_store, row_store(self.packed) as descriptor_store:
             for digest, result in results:
                 digests.append(digest)
                 sizes.append(result["size"])
                 counts.append(len(result["frames"]))
                 frame_store.write(result["frames"].ravel().data)
                 descriptor_store.write(result["descriptors"].ravel().data)
-            frames = _read_back(frame_store, result["frames"], sum(counts))
-            descriptors = _read_back(descriptor_store, result["descriptors"], sum(counts))
+            frames = read_back(frame_store, like=result["frames"])
+            descriptors = read_back(descriptor_store, like=result["descriptors"])
         if empty := [image for image, count in enumerate(counts) if not count]:
             warnings.warn(
                 f"{len(empty):,} of {len(images):,} images gave no descriptors, such as "
@@ -186,19 +183,6 @@ class Extractor(BaseEstimator, Saveable, ABC):
 def keypoint_limit(max_keypoints: int | None) -> int:
     """Check an extractor's `max_keypoints`, where None stands for all."""
     return 2**31 - 1 if max_keypoints is None else check_count("max_keypoints", max_keypoints)
-
-
-def _read_back(store: IO[bytes], like: np.ndarray, n_rows: int) -> np.ndarray:
-    """All the rows in a store: mapped from a file, or copied from memory."""
-    if not n_rows:
-        return like
-    store.flush()
-    if isinstance(store, io.BytesIO):
-        rows = np.frombuffer(store.getbuffer(), like.dtype).copy()
-    else:
-        # Not np.memmap, which joblib would send to its workers by a name that this file lacks.
-        rows = np.frombuffer(mmap.mmap(store.fileno(), 0), like.dtype)
-    return rows.reshape(n_rows, like.shape[1])
 
 
 @contextmanager

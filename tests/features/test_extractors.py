@@ -1,6 +1,7 @@
 import math
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import cv2
 import joblib
@@ -101,12 +102,22 @@ def test_resizing_makes_dense_sift_blind_to_resolution(toys):
     np.testing.assert_allclose(resized.scales, 2 * plain.scales)
 
 
-def test_mapped_features_travel_to_other_processes(toys):
+@pytest.mark.skipif(sys.platform != "linux", reason="It counts open files in /proc")
+def test_small_features_hold_no_file_open(toys):
+    kept = [DenseSIFT().extract(toys[0])]
+    before = len([*Path("/proc/self/fd").iterdir()])
+    kept += [DenseSIFT().extract(toys[i]) for i in range(20)]
+    assert len([*Path("/proc/self/fd").iterdir()]) <= before
+
+
+def test_mapped_features_are_the_same_and_travel_to_other_processes(toys, monkeypatch):
+    in_memory = DenseSIFT().extract(toys[:2])
+    monkeypatch.setattr("bowlab.runtime.scratch._MAPPED_FROM", 1)
     features = DenseSIFT().extract(toys[:2])
     parts = features.descriptors, features.positions
     with joblib.parallel_config("loky", n_jobs=2):
         found = joblib.Parallel()(joblib.delayed(np.array)(part) for part in parts)
-    np.testing.assert_equal(found, [part[:] for part in parts])
+    np.testing.assert_equal(found, [in_memory.descriptors[:], in_memory.positions])
 
 
 def test_extraction_leaves_opencv_its_threads(toys):
