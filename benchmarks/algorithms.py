@@ -1,7 +1,6 @@
 """Clustering, quantisation, kernels and aggregation, beside their peers."""
 
 import functools
-import os
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +8,7 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import chi2_kernel
 
 import bowlab
-from benchmarks.yardstick import empty_cache, isolated, seconds
+from benchmarks.yardstick import empty_cache, isolated, on_two_cores, seconds
 
 
 def rnn():
@@ -57,8 +56,8 @@ def cores():
         "Five K-means iterations, likewise": bowlab.KMeansWords(1000, max_iter=5).fit,
     }
     for about, job in jobs.items():
-        one, two = (isolated(_on_cores, job, features, count)[0] for count in (1, 2))
-        yield {"Job": about, "Seconds": two, "Speed-up": f"{one / two:.2f}"}
+        times, _ = isolated(on_two_cores, job, features)
+        yield {"Job": about, **times}
 
 
 def kernels():
@@ -145,8 +144,3 @@ def _fit(words, features):
 def _aggregate(labelings, method):
     bowlab.aggregate(labelings[:2000], method)
     return seconds(lambda: bowlab.aggregate(labelings, method))
-
-
-def _on_cores(job, features, count):
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
-    return seconds(lambda: job(features), repeats=3)

@@ -1,7 +1,6 @@
 """Extractors beside VLFeat and OpenCV, and whole folders from cold."""
 
 import functools
-import os
 import tempfile
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 import bowlab
-from benchmarks.yardstick import empty_cache, isolated, seconds
+from benchmarks.yardstick import empty_cache, isolated, on_two_cores, seconds
 from bowlab.datasets.pixels import read_picture
 from bowlab.models.recipes import upright_extractor
 from tests import vlfeat
@@ -72,18 +71,9 @@ def cores():
         "`DenseSIFT()`, 1,000 VOC images": (bowlab.DenseSIFT(), voc),
         "The default's patches, likewise": (upright_extractor(), voc),
     }
-    for about, job in jobs.items():
-        one, two = (isolated(_cold_on_cores, *job, count)[0] for count in (1, 2))
-        yield {"Job": about, "Seconds": two, "Speed-up": f"{one / two:.2f}"}
-
-
-def _cold_on_cores(extractor, images, count):
-    def cold():
-        with empty_cache():
-            extractor.extract(images)
-
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
-    return seconds(cold, repeats=5)
+    for about, (extractor, images) in jobs.items():
+        times, _ = isolated(on_two_cores, extractor.extract, images)
+        yield {"Job": about, **times}
 
 
 def _folder_row(extractor, images, about):

@@ -23,6 +23,17 @@ def seconds(work, repeats=1):
     return min(timed(work)[1] for _ in range(repeats))
 
 
+def on_two_cores(work, *arguments):
+    """The best seconds from cold on two cores, and the speed-up on one. The two take five turns."""
+    cores = sorted(os.sched_getaffinity(0))
+    times = {1: [], 2: []}
+    for count in [1, 2] * 5:
+        os.sched_setaffinity(0, cores[:count])
+        with empty_cache():
+            times[count].append(timed(work, *arguments)[1])
+    return {"Seconds": min(times[2]), "Speed-up": f"{min(times[1]) / min(times[2]):.2f}"}
+
+
 def measure_f():
     """The time for the float32 dot products of all pairs among 55,000 × 128 descriptors."""
     X = np.random.default_rng(0).random((55_000, 128), np.float32)
