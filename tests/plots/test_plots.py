@@ -135,6 +135,8 @@ def test_figures_save_in_three_formats(cpm, tmp_path):
         mosaic(cpm, rows=1).save(tmp_path / f"words{suffix}")
         assert (tmp_path / f"words{suffix}").read_bytes().startswith(start)
     assert Image.open(tmp_path / "words.png").info["dpi"] == pytest.approx((300, 300), abs=0.1)
+    mosaic(cpm, "largest").save(tmp_path / "full.png")  # Short rows make a narrower figure.
+    assert Image.open(tmp_path / "full.png").width > 1200
     with pytest.raises(ValueError, match="suffix"):
         mosaic(cpm, rows=1).save(tmp_path / "words.doc")
 

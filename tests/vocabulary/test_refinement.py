@@ -167,10 +167,11 @@ def test_pruning_and_refining_keep_words_of_several_centres_whole(halves):
     np.testing.assert_array_equal(merged.quantise(halves[1]), words // 2)
 
 
+@pytest.mark.parametrize("offset", [0, 100])
 @pytest.mark.parametrize("centres_per_word", [1, 3])
-def test_searching_several_mergers_at_once_equals_searching_each(centres_per_word):
+def test_searching_several_mergers_at_once_equals_searching_each(centres_per_word, offset):
     rng = np.random.default_rng(0)
-    features = features_of(100 + rng.random((900, 6)))
+    features = features_of(offset + rng.random((900, 6)))
     word_of_centre = rng.permutation(600) // centres_per_word
     words = Vocabulary(features.descriptors[:600], word_of_centre, features=features)
     groupings = [rng.integers(size, size=len(words)) for size in (5000, 1, 40, 150)]
@@ -178,7 +179,7 @@ def test_searching_several_mergers_at_once_equals_searching_each(centres_per_wor
         merged = words.merged(groups)
         gaps = cdist(features.descriptors, merged.centres)
         to_found = np.where(merged.word_of_centre == found[:, None], gaps, np.inf)
-        np.testing.assert_allclose(to_found.min(axis=1), gaps.min(axis=1), atol=1e-3)
+        np.testing.assert_allclose(to_found.min(axis=1), gaps.min(axis=1), atol=1e-5)
 
 
 def test_one_pass_without_its_list_is_told_what_to_write(halves):
