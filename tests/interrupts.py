@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import TMonitor
 
 import bowlab
-from bowlab.vocabulary.correlation import attraction_graph
+from bowlab.algorithms.refinement.correlation import attraction_graph
 
 _HEAD_START = 1.5
 

@@ -9,7 +9,7 @@ from tests.helpers import python
 CAPPED = """
 import resource, numpy as np, bowlab as b
 from scipy import sparse
-from bowlab.vocabulary.correlation import attraction_graph
+from bowlab.algorithms.refinement.correlation import attraction_graph
 resource.setrlimit(resource.RLIMIT_DATA, (1_500_000_000,) * 2)
 X = np.random.default_rng(0).random((60_000, 8), np.float32)
 for job in (

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from bowlab.datasets.digests import present_digest
-from bowlab.datasets.labels import in_image_order, read_groups, read_labels
+from bowlab.datasets.labels import read_groups, read_labels
+from bowlab.datasets.matching import in_image_order
 from bowlab.datasets.pixels import Picture, Source, as_source, read_picture
 from bowlab.datasets.splitting import deal, number_units
 from bowlab.runtime.archive import Saveable

@@ -12,6 +12,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from bowlab.algorithms.kmeans import KMeansWords
+from bowlab.algorithms.words import Words
 from bowlab.classify.choice import named_machine
 from bowlab.classify.kernels import check_kernel_size
 from bowlab.classify.metrics import mean_score
@@ -34,9 +36,7 @@ from bowlab.runtime.archive import Saveable
 from bowlab.runtime.checks import check_range
 from bowlab.runtime.sharing import sharing
 from bowlab.vocabulary.histograms import check_pyramid, without_words, word_histograms
-from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import Words
 
 
 class _BagOfWords(BaseEstimator, Saveable):

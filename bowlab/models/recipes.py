@@ -1,11 +1,11 @@
 """What a model uses where it is told nothing. These were chosen on problems F to H."""
 
+from bowlab.algorithms.kmeans import KMeansWords, distinct_points
+from bowlab.algorithms.words import Words
 from bowlab.features.dense_sift import DenseSIFT
 from bowlab.features.extractor import Extractor
 from bowlab.features.features import Features
 from bowlab.features.hessian_laplace import HessianLaplace
-from bowlab.vocabulary.kmeans import KMeansWords, distinct_points
-from bowlab.vocabulary.words import Words
 
 PYRAMIDS: tuple[int, ...] = (1, 2, 3)
 LAYOUT_GAIN = 0.01  # If the finest pyramid gains less agreement, objects may lie at any angle.

@@ -1,16 +1,16 @@
 """Opening what `save` wrote, and finding its images."""
 
 import functools
-import importlib
-import pkgutil
 from pathlib import Path
 from typing import Any
 
+import bowlab
 from bowlab.datasets.digests import present_digest
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.labels import LabelTable
 from bowlab.runtime.archive import read_archive
-from bowlab.runtime.files import PACKAGE, PathLike, full_path, not_found
+from bowlab.runtime.files import PathLike, full_path, not_found
+from bowlab.runtime.schema import KINDS
 
 
 def load(path: PathLike, images: PathLike | None = None) -> Any:
@@ -38,9 +38,8 @@ def load(path: PathLike, images: PathLike | None = None) -> Any:
     {1: 'high'}
     """
     # A class becomes known to the format when its module is imported.
-    for package in ("features", "vocabulary", "models"):
-        for module in pkgutil.iter_modules([PACKAGE / package]):
-            importlib.import_module(f"bowlab.{package}.{module.name}")
+    for kind in KINDS.values():
+        getattr(bowlab, kind.class_name, None)
     whole, objects = read_archive(path)
     image_sets = [each for each in objects if isinstance(each, ImageSet)]
     for each in image_sets:

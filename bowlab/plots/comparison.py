@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from bowlab.models.comparison import Comparison
+from bowlab.experiments.comparison import Comparison
 from bowlab.plots.colours import BLUE, GREY, PALETTE
 from bowlab.plots.figure import Plot, new_plot, plain
 from bowlab.runtime.checks import check_choice

@@ -30,8 +30,7 @@ from bowlab.plots.patches import ALBUM, Tile
 from bowlab.runtime.checks import check_count, check_index
 from bowlab.runtime.files import PathLike
 from bowlab.vocabulary.ranking import rank, ranking_title
-from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import vocabulary_of
+from bowlab.vocabulary.vocabulary import Vocabulary, vocabulary_of
 
 if TYPE_CHECKING:
     from bowlab.plots.figure import Plot

@@ -22,13 +22,13 @@ from bowlab.features.features import Features
 from bowlab.models.inputs import images_of
 from bowlab.plots.html import ROOT_CLASSES, SCRIPT, STYLE, Action, Html, tag, wired
 from bowlab.plots.patches import ALBUM, Album, Tile, encoded, picture_of
-from bowlab.runtime.files import PathLike, atomic_write
+from bowlab.runtime.files import PACKAGE, PathLike, atomic_write
 from bowlab.runtime.parallel import threads
 
 _PIXELS = 45_000_000  # Of all the pictures together, which then take about 10 MB.
 _QUALITY = 65
 TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    loader=jinja2.FileSystemLoader([PACKAGE / "plots", PACKAGE / "explorer"]),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
 )

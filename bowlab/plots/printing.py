@@ -14,7 +14,6 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Patch, Rectangle
 
 from bowlab.plots.colours import BLUE, ORANGE, YELLOW, class_colour
-from bowlab.plots.curve_pane import AXIS, Curve
 from bowlab.plots.figure import Plot, new_plot, plain
 from bowlab.plots.patches import Tile, UnavailableError, picture_of
 
@@ -50,12 +49,17 @@ def sheet(parts: Sequence[Any], title: str = "") -> Plot:
     return plot
 
 
-def curve_plot(curve: Curve, title: str) -> Plot:
+def curve_plot(curve: Any, title: str) -> Plot:
     """The explorer's curve."""
     plot, axes = new_plot()
     axes.plot(curve.x, curve.y, color=BLUE)
     axes.plot(*curve.marker, "o", color=ORANGE, markersize=9)
-    axes.set(xlabel=AXIS, ylabel=curve.name, title=plain(title), ylim=(0, None))
+    axes.set(
+        xlabel="threshold t (mean squared distance)",
+        ylabel=curve.name,
+        title=plain(title),
+        ylim=(0, None),
+    )
     return plot
 
 

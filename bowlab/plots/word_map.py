@@ -14,8 +14,7 @@ from bowlab.plots.mosaic import Mosaic, Printable, word_row, word_title
 from bowlab.plots.pictures import Annotated, on_layer
 from bowlab.plots.scene import Scene
 from bowlab.runtime.parallel import blas_for
-from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import vocabulary_of
+from bowlab.vocabulary.vocabulary import Vocabulary, vocabulary_of
 
 _MAP_SIDE = 640  # The pixels along the layer's longer side.
 _GRID_PATCHES = 30  # So many patches of one size must lie on a grid.

@@ -26,6 +26,6 @@ def code_fingerprint(*parts: str) -> str:
     digest = hashlib.sha1()
     for part in parts:
         path = _PACKAGE / part
-        for file in sorted(path.glob("*.py")) if path.is_dir() else [path]:
+        for file in sorted(path.rglob("*.py")) if path.is_dir() else [path]:
             digest.update(_sources.get(file) or file.read_bytes())
     return digest.hexdigest()

@@ -1,1 +1,1 @@
-"""Vocabularies and their histograms: one module per algorithm."""
+"""What a vocabulary is: centres, quantisation, names, statistics and search."""

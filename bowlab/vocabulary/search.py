@@ -12,7 +12,7 @@ from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features, check_same_extractor
 from bowlab.runtime.checks import check_count, check_index
 from bowlab.runtime.parallel import map_blocks
-from bowlab.vocabulary.words import vocabulary_of
+from bowlab.vocabulary.vocabulary import vocabulary_of
 
 _QUERY_PATCHES = 24  # A box is represented by at most this many of its patches.
 

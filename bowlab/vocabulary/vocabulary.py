@@ -259,3 +259,16 @@ class Vocabulary(Saveable):
                 f"{self.centres.shape[1]}. Use the extractor that the words were made with."
             )
         return points
+
+
+def vocabulary_of(words: object) -> Vocabulary:
+    """A vocabulary itself, or that of a fitted algorithm or model."""
+    if isinstance(words, Features):
+        raise TypeError("Features have no words yet. Give KMeansWords(300).fit(features) instead.")
+    vocabulary = getattr(words, "vocabulary_", words)
+    if not isinstance(vocabulary, Vocabulary):
+        raise TypeError(
+            f"Give a Vocabulary, or a fitted algorithm or classifier, not a {type(words).__name__}"
+            + (" before its .fit(...)." if hasattr(words, "fit") else ".")
+        )
+    return vocabulary

@@ -12,9 +12,9 @@ from PIL import Image
 
 import bowlab
 from bowlab import Features, ImageSet, mosaic, outline, save_table, word_map
+from bowlab.explorer.word_panes import word_grid
 from bowlab.plots.colours import PALETTE, class_colour
 from bowlab.plots.figure import _family_with
-from bowlab.plots.word_panes import word_grid
 from tests.helpers import cut_patch
 
 NAMES = ["<b>x</b>", "$a_b$", "=1+1", r"$\nonsense$", "_hidden", '"quoted", too', "é", "@SUM(1)"]

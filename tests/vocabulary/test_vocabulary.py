@@ -10,8 +10,8 @@ from sklearn.cluster import KMeans
 
 import bowlab
 from bowlab import BottleneckWords, KMeansWords, RadiusWords, Vocabulary
-from bowlab.vocabulary.bottleneck import bottleneck_groups
-from bowlab.vocabulary.kmeans import lloyd
+from bowlab.algorithms.bottleneck import bottleneck_groups
+from bowlab.algorithms.kmeans import lloyd
 from tests.helpers import features_of, python, same_partition
 
 ALGORITHMS = [

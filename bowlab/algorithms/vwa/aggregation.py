@@ -12,10 +12,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from bowlab.algorithms.vwa.agglomerative import agglomerative
+from bowlab.algorithms.vwa.balls import balls, number_rows
 from bowlab.runtime.checks import check_choice, check_count, check_range
 from bowlab.runtime.parallel import blocks
-from bowlab.vocabulary.agglomerative import agglomerative
-from bowlab.vocabulary.balls import balls, number_rows
 
 METHODS = ("balls", "agglomerative")
 

@@ -14,7 +14,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 import bowlab
 from bowlab import explore
-from bowlab.plots import picture_panes, word_panes
+from bowlab.explorer import picture_panes, word_panes
 
 
 def screen(view):

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from bowlab.explorer.judgement import Judgement, Verdict
 from bowlab.features.features import Features
 from bowlab.plots.html import paged
-from bowlab.plots.judgement import Judgement, Verdict
 from bowlab.plots.mosaic import members
 from bowlab.plots.scene import Scene
 from bowlab.runtime.checks import check_choice, check_index, check_range

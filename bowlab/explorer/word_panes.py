@@ -11,9 +11,10 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from bowlab.plots import questions
+from bowlab.explorer import questions
+from bowlab.explorer.curve_pane import at_threshold
+from bowlab.explorer.state import PAGE_SIZE, State
 from bowlab.plots.colours import class_colour
-from bowlab.plots.curve_pane import at_threshold
 from bowlab.plots.display import beside
 from bowlab.plots.html import (
     Action,
@@ -32,7 +33,6 @@ from bowlab.plots.html import (
 )
 from bowlab.plots.mosaic import Mosaic, Row, members, tiles_of, word_row, word_summary, word_title
 from bowlab.plots.patches import Tile
-from bowlab.plots.state import PAGE_SIZE, State
 from bowlab.vocabulary.ranking import ranking_title
 from bowlab.vocabulary.vocabulary import Vocabulary
 

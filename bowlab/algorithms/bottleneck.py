@@ -14,16 +14,16 @@ each word first borrows evidence from the words that look most like it.
 import numpy as np
 from scipy.special import entr
 
+from bowlab.algorithms.kmeans import KMeansWords
+from bowlab.algorithms.words import Words, vocabulary_from
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count, check_range
 from bowlab.runtime.parallel import threads
 from bowlab.runtime.progress import progress
 from bowlab.vocabulary.clusters import renumber
-from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.neighbours import Distances
 from bowlab.vocabulary.occurrences import Occurrences
 from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import Words, vocabulary_from
 
 MAX_CENTRES = 20_000  # The table of losses takes 1.6 GB.
 _LENDERS = 8

@@ -6,13 +6,13 @@ sums are added in a fixed order, so a seed gives the same words on any number of
 
 import numpy as np
 
+from bowlab.algorithms.words import Words, vocabulary_from
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.progress import progress
 from bowlab.vocabulary.clusters import cluster_means
 from bowlab.vocabulary.quantisation import nearest_centres
 from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import Words, vocabulary_from
 
 
 class KMeansWords(Words):

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from bowlab.datasets.splitting import turns
+from bowlab.explorer.judgement import Verdict
+from bowlab.explorer.state import State
+from bowlab.explorer.word_panes import clickable, sized
 from bowlab.models.explanation import patch_contributions
 from bowlab.plots.colours import YELLOW
 from bowlab.plots.display import as_html, beside
 from bowlab.plots.html import Html, count, div, legend, link, note, paged, pager, tag, wired
-from bowlab.plots.judgement import Verdict
 from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_title
 from bowlab.plots.patches import Tile
 from bowlab.plots.pictures import Annotated, heat_layer
 from bowlab.plots.scene import Scene
-from bowlab.plots.state import State
 from bowlab.plots.word_map import WordMap, mapped
-from bowlab.plots.word_panes import clickable, sized
 from bowlab.vocabulary.search import similar_images, similar_patches
 from bowlab.vocabulary.vocabulary import Vocabulary
 

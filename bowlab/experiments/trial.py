@@ -50,7 +50,9 @@ def run_trial(estimator: Any, split: Split) -> dict[str, Any]:
 
 
 def _trial_key(estimator: Any, split: Split) -> str:
-    code = code_fingerprint("datasets", "features", "classify", "vocabulary", "models")
+    code = code_fingerprint(
+        "datasets", "features", "classify", "vocabulary", "algorithms", "models"
+    )
     # An extractor also depends on its libraries' versions, and perhaps on files of weights.
     steps = [upright_extractor(), *parts(estimator)]
     methods = [step.method_key() for step in steps if isinstance(step, Extractor)]

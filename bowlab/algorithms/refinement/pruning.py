@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from bowlab.algorithms.cpm.words import CPMWords
+from bowlab.algorithms.words import Words, vocabulary_from
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count
 from bowlab.vocabulary.clusters import renumber
-from bowlab.vocabulary.cpm import CPMWords
 from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import Words, vocabulary_from
 
 
 class PrunedWords(Words):

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.base import clone
 
+from bowlab.algorithms.kmeans import KMeansWords
+from bowlab.algorithms.vwa.aggregation import METHODS, aggregate
+from bowlab.algorithms.words import Words, vocabulary_from
 from bowlab.features.features import Features
 from bowlab.features.packed import rows_of
 from bowlab.runtime.checks import check_choice, check_range
 from bowlab.runtime.progress import progress
-from bowlab.vocabulary.aggregation import METHODS, aggregate
 from bowlab.vocabulary.clusters import cluster_means, renumber
-from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.vocabulary import PATCHES_KEPT, Vocabulary
-from bowlab.vocabulary.words import Words, vocabulary_from
 
 
 class AggregatedWords(Words):

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bowlab.algorithms.vwa.balls import bucket_lists
 from bowlab.runtime.parallel import compiled
 from bowlab.runtime.progress import counting
-from bowlab.vocabulary.balls import bucket_lists
 
 
 class _Clusters(NamedTuple):

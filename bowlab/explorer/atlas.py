@@ -7,18 +7,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from bowlab.classify.intervals import score_estimate
+from bowlab.explorer import model_panes, questions, word_panes
+from bowlab.explorer.curve_pane import curve_pane, slider_stops
+from bowlab.explorer.judgement import Judgement
+from bowlab.explorer.picture_panes import places
+from bowlab.explorer.state import GESTURES, State
 from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
-from bowlab.plots import model_panes, questions, word_panes
-from bowlab.plots.curve_pane import curve_pane, slider_stops
 from bowlab.plots.display import beside
 from bowlab.plots.html import Html, count, legend, menu, tag
-from bowlab.plots.judgement import Judgement
 from bowlab.plots.page import TEMPLATES, Page
-from bowlab.plots.picture_panes import places
-from bowlab.plots.state import GESTURES, State
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import PathLike
-from bowlab.vocabulary.words import vocabulary_of
+from bowlab.vocabulary.vocabulary import vocabulary_of
 
 _WORD_GESTURES = re.compile(r'data-action="(pick_word|model_word)" data-value="([^"]*)"')
 _OPTIMISM = "If the pictures below helped to choose them, the score is optimistic."

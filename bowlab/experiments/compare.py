@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bowlab.algorithms.kmeans import KMeansWords
+from bowlab.algorithms.words import Words
+from bowlab.experiments.comparison import Comparison
+from bowlab.experiments.trial import Split, content_key, last_step, run_trial
 from bowlab.features.features import Features, check_same_extractor
 from bowlab.features.hessian_laplace import HessianLaplace
 from bowlab.models.bag_of_words import BagOfWordsClassifier
-from bowlab.models.comparison import Comparison
 from bowlab.models.inputs import Data, check_new_groups, images_of, part_of, truth_of
-from bowlab.models.trial import Split, content_key, last_step, run_trial
 from bowlab.runtime.cache import fingerprint
 from bowlab.runtime.checks import check_choice, check_count
 from bowlab.runtime.parallel import map_jobs
 from bowlab.runtime.progress import progress
 from bowlab.runtime.sharing import parts, sharing
-from bowlab.vocabulary.kmeans import KMeansWords
 from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import Words
 
 
 class Entry(NamedTuple):

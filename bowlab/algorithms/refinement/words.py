@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bowlab.algorithms.cpm.words import CPMWords
+from bowlab.algorithms.refinement.correlation import attraction_graph, correlation_clusters
+from bowlab.algorithms.refinement.validation import held_out_outputs, hold_out, smallest_of_the_best
+from bowlab.algorithms.words import Words, vocabulary_from
 from bowlab.classify.choice import named_machine
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count
 from bowlab.vocabulary.clusters import cluster_means, renumber
-from bowlab.vocabulary.correlation import attraction_graph, correlation_clusters
-from bowlab.vocabulary.cpm import CPMWords
-from bowlab.vocabulary.validation import held_out_outputs, hold_out, smallest_of_the_best
 from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import Words, vocabulary_from
 
 Pass = tuple[int, float | Sequence[float]]
 

@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from bowlab.plots import questions
+from bowlab.explorer import questions
+from bowlab.explorer.judgement import Judgement, Verdict
+from bowlab.explorer.picture_panes import with_heat
+from bowlab.explorer.questions import CELL_PAGE_SIZE
+from bowlab.explorer.state import Ranking, State
+from bowlab.explorer.word_panes import clickable, sized, switch_link
 from bowlab.plots.colours import BLUE, ORANGE
 from bowlab.plots.display import beside
 from bowlab.plots.html import Html, count, div, link, note, paged, pager, tag
-from bowlab.plots.judgement import Judgement, Verdict
 from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_row, word_title
-from bowlab.plots.picture_panes import with_heat
 from bowlab.plots.pictures import Annotated
-from bowlab.plots.questions import CELL_PAGE_SIZE
-from bowlab.plots.state import Ranking, State
-from bowlab.plots.word_panes import clickable, sized, switch_link
 from bowlab.vocabulary.ranking import placement
 
 _MATRIX_SIZE = 15

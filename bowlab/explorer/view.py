@@ -12,14 +12,14 @@ from IPython import get_ipython
 from traitlets import Bunch, HasTraits, TraitType
 
 from bowlab.datasets.pixels import read_picture
+from bowlab.explorer import model_panes, picture_panes, questions, word_panes
+from bowlab.explorer.atlas import first_state, save_page
+from bowlab.explorer.curve_pane import Curve, counts, curve, curve_pane
+from bowlab.explorer.state import GESTURES, State, gesture
 from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
-from bowlab.plots import model_panes, picture_panes, questions, word_panes
-from bowlab.plots.atlas import first_state, save_page
-from bowlab.plots.curve_pane import Curve, counts, curve, curve_pane
 from bowlab.plots.display import beside
 from bowlab.plots.html import Html, div, legend, link, menu, tag
 from bowlab.plots.page import is_page
-from bowlab.plots.state import GESTURES, State, gesture
 from bowlab.runtime.checks import check_choice
 from bowlab.runtime.files import PathLike
 from bowlab.widgets.view import View

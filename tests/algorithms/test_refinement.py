@@ -16,10 +16,10 @@ from bowlab import (
     RefinementSweep,
     Vocabulary,
 )
-from bowlab.vocabulary import correlation
-from bowlab.vocabulary.correlation import Graph, attraction_graph, correlation_clusters
-from bowlab.vocabulary.refinement import default_passes
-from bowlab.vocabulary.validation import smallest_of_the_best
+from bowlab.algorithms.refinement import correlation
+from bowlab.algorithms.refinement.correlation import Graph, attraction_graph, correlation_clusters
+from bowlab.algorithms.refinement.validation import smallest_of_the_best
+from bowlab.algorithms.refinement.words import default_passes
 from tests.helpers import features_of, same_partition
 
 

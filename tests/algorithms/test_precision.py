@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bowlab import CPMWords, HessianLaplace, cluster_precision, make_toy_objects, rnn_linkage
+from bowlab.algorithms.cpm.peak import chance_precision
 from bowlab.vocabulary.dendrogram import Dendrogram
-from bowlab.vocabulary.peak import chance_precision
 from bowlab.vocabulary.precision import MEASURES, precision_curve
 from tests.helpers import features_of
 

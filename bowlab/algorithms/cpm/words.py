@@ -7,17 +7,17 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
+from bowlab.algorithms.cpm.peak import find_peak
+from bowlab.algorithms.cpm.rnn import rnn_linkage
+from bowlab.algorithms.words import Words
 from bowlab.features.features import Features
 from bowlab.runtime.cache import cached, fingerprint
 from bowlab.runtime.checks import check_range
 from bowlab.runtime.loaded import code_fingerprint
 from bowlab.runtime.parallel import compiled, map_blocks
 from bowlab.vocabulary.clusters import count_pairs, membership
-from bowlab.vocabulary.peak import find_peak
-from bowlab.vocabulary.rnn import rnn_linkage
 from bowlab.vocabulary.tree import WordTree
 from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import Words
 
 
 class CPMWords(Words):
@@ -111,7 +111,7 @@ class CPMWords(Words):
 
 def _tree_of(features: Features) -> WordTree:
     points = np.asarray(features.descriptors)
-    code = code_fingerprint("vocabulary/rnn.py", "vocabulary/neighbours.py")
+    code = code_fingerprint("algorithms/cpm/rnn.py", "vocabulary/neighbours.py")
     arrays = cached(f"trees/{fingerprint(points, code)}", lambda: {"linkage": rnn_linkage(points)})
     return WordTree(arrays["linkage"], features)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bowlab.plots.state import State, gesture
+from bowlab.explorer.state import State, gesture
 from bowlab.runtime.checks import check_index
 
 CELL_PAGE_SIZE = 16

@@ -10,12 +10,12 @@ import warnings
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from bowlab.algorithms.words import Words
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count, check_range
 from bowlab.runtime.progress import counting
 from bowlab.vocabulary.neighbours import Distances
 from bowlab.vocabulary.vocabulary import Vocabulary
-from bowlab.vocabulary.words import Words
 
 _LEFT_OVER = 50  # Outliers that get no word of their own; at most 1% of the descriptors.
 _MAX_SHIFTS = 50

@@ -87,16 +87,3 @@ def vocabulary_from(words: Words | Vocabulary, features: Features) -> Vocabulary
     if not isinstance(words, Words):
         raise TypeError(f"Give words, such as KMeansWords(300) or a Vocabulary; not {words!r}.")
     return clone(words).fit(features).vocabulary_
-
-
-def vocabulary_of(words: object) -> Vocabulary:
-    """A vocabulary itself, or that of a fitted algorithm or model."""
-    if isinstance(words, Features):
-        raise TypeError("Features have no words yet. Give KMeansWords(300).fit(features) instead.")
-    vocabulary = getattr(words, "vocabulary_", words)
-    if not isinstance(vocabulary, Vocabulary):
-        raise TypeError(
-            f"Give a Vocabulary, or a fitted algorithm or classifier, not a {type(words).__name__}"
-            + (" before its .fit(...)." if hasattr(words, "fit") else ".")
-        )
-    return vocabulary

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bowlab.explorer.state import State
 from bowlab.plots.colours import BLUE, ORANGE
 from bowlab.plots.html import Html, count, div, link, note, strokes, tag, wired
-from bowlab.plots.state import State
 from bowlab.vocabulary.tree import WordTree
 
 AXIS = "threshold t (mean squared distance)"

@@ -1,0 +1,1 @@
+"""Cluster Precision Maximisation: §3 of the CPM paper."""

@@ -1,0 +1,1 @@
+"""Refinement by correlation clustering: §4 of the CPM paper."""

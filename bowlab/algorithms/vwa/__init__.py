@@ -1,0 +1,1 @@
+"""Visual Word Aggregation."""

@@ -1,0 +1,1 @@
+"""The explorer: its state, its tabs and its saved page."""
