@@ -135,7 +135,7 @@ def read_archive(path: PathLike) -> tuple[Any, list[Any]]:
                 if version == 1:
                     description = from_format_1(json.loads(arrays["objects"].tobytes()), arrays)
                     return _rebuild(description, arrays, source.parent)
-                if version == FORMAT_VERSION:
+                if version in (2, FORMAT_VERSION):  # Format 3 only adds kinds and fields.
                     description = json.loads(arrays["description"].tobytes())
                     return _rebuild(description, arrays, source.parent)
         except _DAMAGE as error:

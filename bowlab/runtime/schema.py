@@ -6,7 +6,7 @@ the code's, and may.
 
 from typing import NamedTuple
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 OWN = "own"  # The kind of a class from outside bowlab.
 
 
@@ -26,11 +26,15 @@ def _fitted(fields: str) -> dict[str, str]:
     return {field: f"{field}_" for field in fields.split()}
 
 
-_MACHINE = _fitted("multilabel classes support weights intercepts sigma C")
+_MACHINE = _fitted("multilabel absent classes support weights intercepts sigma C")
 _MODEL = "extractor words vocabulary pyramid"
 
 KINDS = {
-    "images": Kind("ImageSet", _named("paths name parts skipped"), _named("labels groups known")),
+    "images": Kind(
+        "ImageSet",
+        _named("paths name parts skipped"),
+        _named("labels groups known thumbnails absent"),
+    ),
     "features": Kind(
         "Features",
         _named("images descriptors image_index positions scales angles image_sizes extractor"),
