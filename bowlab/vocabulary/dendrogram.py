@@ -20,6 +20,8 @@ class Dendrogram:
         The merge that joins each place to the next.
     thresholds : array
         Zero, and every distinct height.
+    n_clusters : array
+        The number of clusters at each of `thresholds`.
     """
 
     def __init__(self, linkage: np.ndarray) -> None:
@@ -33,6 +35,7 @@ class Dendrogram:
         self.place = self.start[:n]
         self.joined_by = np.argsort(self.stop[self.children[:, 0]])
         self.thresholds = np.unique(np.append(self.heights, 0))
+        self.n_clusters = n - self.merges(self.thresholds)
 
     def merges(self, threshold: Any) -> Any:
         """How many merges lie at or below a threshold, or each of several."""

@@ -118,20 +118,26 @@ def _screen(
             for j in range(start, min(start + _RUN, width)):
                 gap = tile[i, j]
                 if gap < worst[row + i]:
-                    _insert(row + i, column + j, gap, found, gaps, worst)
+                    worst[row + i] = insert(found, gaps, row + i, column + j, gap)
                 if gap < column_worst[j]:
-                    _insert(column + j, row + i, gap, found, gaps, worst)
+                    worst[column + j] = insert(found, gaps, column + j, row + i, gap)
 
 
 @compiled
-def _insert(
-    point: int, other: int, gap: float, found: np.ndarray, gaps: np.ndarray, worst: np.ndarray
-) -> None:
+def insert(found: np.ndarray, gaps: np.ndarray, point: int, other: int, gap: float) -> float:
+    """Put `other` in its place on a point's sorted list, and give the list's new last gap."""
     place = found.shape[1] - 1
     while place > 0 and gaps[point, place - 1] > gap:
-        found[point, place] = found[point, place - 1]
-        gaps[point, place] = gaps[point, place - 1]
+        found[point, place], gaps[point, place] = found[point, place - 1], gaps[point, place - 1]
         place -= 1
-    found[point, place] = other
-    gaps[point, place] = gap
-    worst[point] = gaps[point, -1]
+    found[point, place], gaps[point, place] = other, gap
+    return gaps[point, -1]
+
+
+@compiled
+def squared_distance(a: np.ndarray, b: np.ndarray) -> float:
+    """Between two points, for compiled loops."""
+    total = 0.0
+    for j in range(len(a)):
+        total += (a[j] - b[j]) ** 2
+    return total

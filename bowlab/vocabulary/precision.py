@@ -9,8 +9,13 @@ Let cluster j hold s descriptors and n distinct images of class m, with K cluste
 A tie dominates for no class, and Eqs. 1 and 2 are averaged over classes, with 0 for a class that
 dominates nowhere. Each measure is built from sums over clusters, so one running sum over a tree's
 merges gives its exact curve (Eq. A.7), in O(descriptors × classes).
+
+If the images' labels are shuffled, two images share a class with some chance p. A cluster of s
+descriptors from n images then scores s (1 + p (n − 1)) on average, so the precision under
+shuffling is known exactly.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -36,6 +41,31 @@ def equation_4(counts: Counts, total: Total) -> Any:
         M += 1
     K = total(np.ones(len(s)))
     return K * total(products) / M
+
+
+def _leaders_share(counts: Iterable[np.ndarray], weights: Any, total: Total) -> Any:
+    """Each class's weighted mean share of the clusters where it leads, averaged over classes."""
+    leader = most = in_all = np.array(0)
+    M = 0
+    for count in counts:
+        M += 1
+        leader = np.where(count > most, M, leader * (count < most))  # 0 stands for a tie.
+        most, in_all = np.maximum(most, count), in_all + count
+    share, result = most / in_all, 0
+    for m in range(1, M + 1):
+        led = weights * (leader == m)
+        mass = total(led)
+        result += (mass > 0) * total(led * share) / np.maximum(mass, 1)
+    return result / M
+
+
+def _measure(name: str, counts: Callable[[], Counts], total: Total) -> Any:
+    """`counts()` gives the classes one at a time, since all at once may fill the memory."""
+    if name == "mikolajczyk":
+        return _leaders_share((s for s, _ in counts()), 1, total)
+    if name == "stark":
+        return _leaders_share((n for _, n in counts()), sum(s for s, _ in counts()), total)
+    return equation_4(counts(), total)
 
 
 def cluster_precision(
@@ -72,19 +102,25 @@ def cluster_precision(
             n = np.bincount(pairs.drop_duplicates()["word"], minlength=n_words)
             yield s, n
 
-    if measure == "precision":
-        return float(equation_4(counts(), np.sum))
-    return float(_older_measures(counts(), np.sum)[measure])
+    return float(_measure(measure, counts, np.sum))
 
 
 def precision_curve(tree: Dendrogram, classes: np.ndarray, images: np.ndarray) -> pd.DataFrame:
-    """The size and the three measures at each of the tree's `thresholds`."""
-    columns = {
-        "threshold": tree.thresholds,
-        "words": tree.total(np.ones(len(tree.start), int)),
-        "precision": equation_4(node_counts(tree, classes, images), tree.total),
-    }
-    return pd.DataFrame(columns | _older_measures(node_counts(tree, classes, images), tree.total))
+    """At each of the tree's `thresholds`: its words, each measure, and Eq. 4 by shuffled labels."""
+    counts = functools.partial(node_counts, tree, classes, images)
+    measures = {name: _measure(name, counts, tree.total) for name in MEASURES}
+    _, class_sizes = np.unique(classes[np.unique(images, return_index=True)[1]], return_counts=True)
+    M, N = len(class_sizes), class_sizes.sum()
+    p = class_sizes @ (class_sizes - 1) / max(N * (N - 1), 1)
+    shuffled = tree.n_clusters / M * (len(images) + p * recurrence(tree, images))
+    columns = {"threshold": tree.thresholds, "words": tree.n_clusters}
+    return pd.DataFrame(columns | measures | {"shuffled": shuffled})
+
+
+def recurrence(tree: Dendrogram, images: np.ndarray) -> np.ndarray:
+    """Σ s (n − 1) at each threshold. It needs no labels, and grows as words span more images."""
+    ((s, n),) = node_counts(tree, np.zeros_like(images), images)
+    return tree.total(s * (n - 1))
 
 
 def node_counts(tree: Dendrogram, classes: np.ndarray, images: np.ndarray) -> Counts:
@@ -100,40 +136,3 @@ def node_counts(tree: Dendrogram, classes: np.ndarray, images: np.ndarray) -> Co
         twice = np.cumsum(np.bincount(seams[seam_class == m], minlength=len(classes)))
         s = before[tree.stop] - before[tree.start]
         yield s, s - (twice[tree.stop - 1] - twice[tree.start])
-
-
-def _older_measures(counts: Counts, total: Total) -> dict[str, Any]:
-    by_descriptors, by_images = _Leaders(), _Leaders()
-    for s, n in counts:
-        by_descriptors.enter(s)
-        by_images.enter(n)
-    return {
-        "mikolajczyk": by_descriptors.mean_share(1, total),
-        "stark": by_images.mean_share(by_descriptors.all, total),
-    }
-
-
-class _Leaders:
-    """Which class has the highest count in each cluster (-1 for a tie), as classes are entered."""
-
-    leader: Any = -1
-    most: Any = 0
-    all: Any = 0
-    n_classes = 0
-
-    def enter(self, count: np.ndarray) -> None:
-        self.leader = np.where(count == self.most, -1, self.leader)
-        self.leader[count > self.most] = self.n_classes
-        self.most = np.maximum(self.most, count)
-        self.all = self.all + count
-        self.n_classes += 1
-
-    def mean_share(self, weights: Any, total: Total) -> Any:
-        """The leader's weighted mean share in the clusters that it leads, averaged over classes."""
-        share = self.most / self.all
-        result = 0
-        for m in range(self.n_classes):
-            led = weights * (self.leader == m)
-            mass = total(led)
-            result += (mass > 0) * total(led * share) / np.maximum(mass, 1)
-        return result / self.n_classes

@@ -12,31 +12,48 @@ import numpy as np
 from scipy import sparse
 
 from bowlab.features.packed import Descriptors
+from bowlab.runtime.checks import check_count
 from bowlab.runtime.parallel import blocks, compiled, map_blocks
-from bowlab.vocabulary.neighbours import TILE, Distances
+from bowlab.vocabulary.neighbours import TILE, Distances, insert, squared_distance
 
 _LANES = 128  # Points whose products with every centre are held at once.
 
 
 def nearest_centres(points: Descriptors, centres: np.ndarray) -> np.ndarray:
-    """The index of the nearest of (k, d) `centres` to each of (n, d) `points`."""
+    """The index of the nearest of (c, d) `centres` to each of (n, d) `points`."""
+    return _search(points, centres, 1).ravel()
+
+
+def k_nearest_centres(
+    points: Descriptors, centres: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's `k` nearest centres, nearest first, and their distances. Both are (n, k)."""
+    found = _search(points, centres, check_count("k", k, most=len(centres)))
+    gaps = np.empty(found.shape, np.float32)
+    # The products lose the digits of a short distance, so the winners are measured again.
+    map_blocks(
+        lambda rows: _measure(points[rows], centres, found[rows], gaps[rows]), len(points), 2**13
+    )
+    return found, gaps
+
+
+def _search(points: Descriptors, centres: np.ndarray, k: int) -> np.ndarray:
     origin = centres.mean(axis=0)
     right = Distances(centres - origin).right
-    n_strips = max(len(centres) // TILE, 1)
-    strips = blocks(len(centres), math.ceil(len(centres) / n_strips))
-    nearest = np.zeros(len(points), np.int32)
+    strips = blocks(len(centres), math.ceil(len(centres) / max(len(centres) // TILE, 1)))
+    found = np.zeros((len(points), k), np.int32)
 
     def search(rows: slice) -> None:
         left = _half_left(points[rows], origin)
-        least = np.full(len(left), np.inf, np.float32)
+        gaps = np.full((len(left), k), np.inf, np.float32)
         for strip in strips:
             tile = left @ right[strip].T
-            _keep_nearer(tile, tile.argmin(axis=1), strip.start, least, nearest[rows])
+            for _ in range(min(k, tile.shape[1])):
+                _take(tile, tile.argmin(axis=1), strip.start, found[rows], gaps)
 
     # With few centres a task takes more points, so that it outweighs the cost of starting it.
-    tiles_per_task = np.clip(TILE // len(centres), 1, 8)
-    map_blocks(search, len(points), TILE * tiles_per_task, "Quantising")
-    return nearest
+    map_blocks(search, len(points), TILE * np.clip(TILE // len(centres), 1, 8), "Quantising")
+    return found
 
 
 class _Means(NamedTuple):
@@ -104,13 +121,20 @@ def _half_left(points: np.ndarray, origin: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _keep_nearer(
-    tile: np.ndarray, columns: np.ndarray, start: int, least: np.ndarray, nearest: np.ndarray
+def _take(
+    tile: np.ndarray, columns: np.ndarray, start: int, found: np.ndarray, gaps: np.ndarray
 ) -> None:
+    """Move one entry from each row of a tile to that row's list of the nearest."""
     for i, column in enumerate(columns):
-        if tile[i, column] < least[i]:
-            least[i] = tile[i, column]
-            nearest[i] = start + column
+        if tile[i, column] < gaps[i, -1]:
+            insert(found, gaps, i, start + column, tile[i, column])
+        tile[i, column] = np.inf
+
+
+@compiled
+def _measure(points: np.ndarray, centres: np.ndarray, found: np.ndarray, gaps: np.ndarray) -> None:
+    for i, place in np.ndindex(found.shape):
+        gaps[i, place] = math.sqrt(squared_distance(points[i], centres[found[i, place]]))
 
 
 @compiled

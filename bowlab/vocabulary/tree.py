@@ -32,7 +32,10 @@ class WordTree(Dendrogram, Saveable):
 
     @cached_property
     def curve(self) -> pd.DataFrame:
-        """Threshold, words and, given classes, the three precisions, at every merge height."""
+        """At every merge height: the threshold, the words and, given classes, the precisions.
+
+        "shuffled" is the mean that "precision" would have if the images' labels were shuffled.
+        """
         features = self.features
         curve = precision_curve(self, features.class_index, features.image_index)
         has_classes = features.images.labels is not None and not features.images.multilabel

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bowlab import CPMWords, HessianLaplace, cluster_precision, make_toy_objects, rnn_linkage
-from bowlab.algorithms.cpm.peak import chance_precision
 from bowlab.vocabulary.dendrogram import Dendrogram
 from bowlab.vocabulary.precision import MEASURES, precision_curve
 from tests.helpers import features_of
@@ -71,12 +70,12 @@ def test_chance_is_the_mean_over_every_shuffle():
         precision_curve(tree, np.array(shuffled)[images], images)["precision"]
         for shuffled in itertools.permutations(labels)
     ]
-    np.testing.assert_allclose(chance_precision(tree)[1], np.mean(curves, axis=0))
+    np.testing.assert_allclose(tree.curve["shuffled"], np.mean(curves, axis=0))
 
 
 def test_few_images_get_the_peak_above_chance():
     words = CPMWords().fit(HessianLaplace().extract(make_toy_objects(5)))
-    lead = words.curve["precision"] - chance_precision(words.vocabulary_.tree)[1]
+    lead = words.curve["precision"] - words.curve["shuffled"]
     assert words.peak_ == "above chance"
     assert 0.12 < words.threshold_ < 0.55
     assert len(words.vocabulary_) == words.curve["words"][lead.idxmax()]

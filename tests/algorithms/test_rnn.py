@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist, pdist
 from bowlab import rnn_linkage
 from bowlab.vocabulary.dendrogram import Dendrogram
 from bowlab.vocabulary.neighbours import Distances
-from bowlab.vocabulary.quantisation import nearest_centres
+from bowlab.vocabulary.quantisation import k_nearest_centres, nearest_centres
 from tests.helpers import same_partition
 
 rng = np.random.default_rng(0)
@@ -89,6 +89,17 @@ def test_nearest_centres_are_the_nearest(offset):
     gaps = cdist(points, centres)
     found = gaps[np.arange(2000), nearest_centres(points, centres)]
     np.testing.assert_allclose(found, gaps.min(axis=1), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("n_centres", "k"), [(1, 1), (7, 7), (1700, 5), (1700, 900)])
+def test_the_k_nearest_centres_equal_sorting(n_centres, k):
+    centres = rng.random((n_centres, 6), np.float32)
+    points = np.vstack([centres[:1], rng.random((99, 6), np.float32)])
+    found, distances = k_nearest_centres(points, centres, k)
+    gaps = cdist(points, centres)
+    np.testing.assert_allclose(distances, np.take_along_axis(gaps, found, axis=1), rtol=1e-5)
+    np.testing.assert_allclose(distances, np.sort(gaps)[:, :k], rtol=1e-5)
+    assert all(len(set(row)) == k for row in found)
 
 
 @pytest.mark.parametrize("n_rows", [10, 1000])

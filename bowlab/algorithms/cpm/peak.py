@@ -1,16 +1,15 @@
 """Choosing the threshold of a tree.
 
 Eq. 4 is S²/M when all S descriptors stand alone, and with few images a class it never climbs
-above that. Its part that knows the classes still has a peak. If the images' labels are shuffled,
-two images share a class with some chance p. A cluster of s descriptors from n images then scores
-s (1 + p (n − 1)) on average, so the precision under shuffling is known exactly.
+above that. Its part that knows the classes, which is its lead over shuffled labels, still has a
+peak.
 """
 
 import numpy as np
 
 from bowlab.runtime.checks import check_range
 from bowlab.vocabulary.clusters import count_pairs
-from bowlab.vocabulary.precision import equation_4, node_counts
+from bowlab.vocabulary.precision import recurrence
 from bowlab.vocabulary.tree import WordTree
 
 NOTABLE_RISE = 0.01  # A peak must stand this share of its height above the singleton end.
@@ -32,36 +31,18 @@ def find_peak(tree: WordTree, search_range: tuple[float, float] | None) -> tuple
     def peak_of(values: np.ndarray) -> int:
         return int(np.where(allowed, values, -np.inf).argmax())
 
-    features = tree.features
-    counts = node_counts(tree, features.class_index, features.image_index)
-    precision = equation_4(counts, tree.total)
-    alone, shuffled, recurrence = chance_precision(tree)
+    precision, shuffled = tree.curve[["precision", "shuffled"]].to_numpy().T
+    alone = len(tree.features) ** 2 / len(np.unique(tree.features.class_index))
     highest, above_chance = peak_of(precision), peak_of(precision - shuffled)
     has_risen = not allowed[0] or precision[highest] >= (1 + NOTABLE_RISE) * alone
     if not _knows_classes(tree, starts[above_chance]):
-        best, kind = peak_of(recurrence), "none"
+        best, kind = peak_of(tree.n_clusters * recurrence(tree, tree.features.image_index)), "none"
     elif has_risen and starts[highest] > _TOO_EARLY * starts[above_chance]:
         best, kind = highest, "global"
     else:
         best, kind = above_chance, "above chance"
     middle = (starts[best] + min(stops[best], 2 * starts[best])) / 2
     return tree.short_threshold(np.clip(middle, low, high)), kind
-
-
-def chance_precision(tree: WordTree) -> tuple[float, np.ndarray, np.ndarray]:
-    """Eq. 4 for singletons, and its mean under shuffled labels at each of the tree's thresholds.
-
-    Last comes K Σ s (n − 1), which needs no labels and peaks where words recur between images.
-    """
-    images = tree.features.image_index
-    class_sizes = np.bincount(tree.features.images.main_class[np.unique(images)])
-    M, N = np.count_nonzero(class_sizes), class_sizes.sum()
-    p = class_sizes @ (class_sizes - 1) / max(N * (N - 1), 1)
-    ((s, n),) = node_counts(tree, np.zeros_like(images), images)
-    K = tree.total(np.ones(len(s)))
-    alone = len(images) ** 2 / M
-    shuffled = K / M * tree.total(s * (1 + p * (n - 1)))
-    return alone, shuffled, K * tree.total(s * (n - 1))
 
 
 def _knows_classes(tree: WordTree, threshold: float) -> bool:

@@ -87,9 +87,10 @@ class CPMWords(Words):
             self.threshold_, self.peak_ = float(self.threshold), "given"
         if self.peak_ == "none":
             warnings.warn(
-                "The cluster precision has no peak: no cut tells these classes apart better than "
-                f"shuffled labels. Cutting at {self.threshold_:g}, where words recur most between "
-                "images. Check the labels, or choose a threshold with explore(words).",
+                "The cluster precision has no peak that stands clear of shuffled labels. There may "
+                "be too few images, or the classes may differ in ways that these patches do not "
+                f"show. The tree is cut at {self.threshold_:g}, where words recur most between "
+                "images. You can choose another threshold in explore(words).",
                 stacklevel=1,
             )
         vocabulary = Vocabulary.from_tree(tree, self.threshold_)
