@@ -1,5 +1,6 @@
-"""Images from a folder with a subfolder for each class."""
+"""Images from a folder, with a subfolder for each class or a sheet of labels."""
 
+import os
 import re
 import unicodedata
 import warnings
@@ -7,11 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import pandas as pd
 from PIL import Image
 
 from bowlab.datasets.decoding import FORMATS, UNSUPPORTED, is_picture
 from bowlab.datasets.image_set import ImageSet
+from bowlab.datasets.matching import tidy
 from bowlab.datasets.pixels import read_picture
+from bowlab.datasets.sheet import find_sheet, read_sheet
 from bowlab.runtime.files import PathLike, full_path, not_found
 from bowlab.runtime.parallel import map_jobs
 
@@ -22,29 +26,39 @@ _PART_OF_A_SPLIT = re.compile(
     r"[\W_]?(?:sets?|data|dataset|images?|imgs?|split|\d+)?",
     re.IGNORECASE,
 )
+# A row for each image, each stray image with its fault, and the folder of each class.
+_Listing = tuple[pd.DataFrame, dict[Path, str], dict[str, Path]]
 
 
 def load_folder(
-    path: PathLike, *, classes: Iterable[str] | None = None, skip_unreadable: bool = False
+    path: PathLike,
+    *,
+    labels: PathLike | None = None,
+    classes: Iterable[str] | None = None,
+    skip_unreadable: bool = False,
 ) -> ImageSet:
-    """List the images under `path`, which has a folder for each class.
+    """List the images under `path`, with their classes from its subfolders or from a sheet.
 
-    Folders within a class belong to it. A folder of images with no subfolders gives a set without
-    labels. Hidden files and files that are not images are listed in the result's `skipped`.
+    Folders within a class belong to it. With no subfolders and no sheet, the set has no labels.
+    Hidden files and files that are not images are listed in the result's `skipped`.
 
     Parameters
     ----------
     path : folder
+    labels : CSV or Excel file, optional
+        A sheet with the columns file, label and perhaps group. It may be in the working folder or
+        in `path`. Images that have no row are skipped.
     classes : names, optional
         Load only these classes.
     skip_unreadable : bool
-        Decode every image now, and move those that fail to `skipped`. Otherwise such an image
-        raises an error when it is first read.
+        Move stray images to `skipped`: those that cannot be decoded, those that lie beside the
+        class folders, and those that the sheet names but the folder lacks. Otherwise each raises
+        an error; one that cannot be decoded does so when it is first read.
 
     Returns
     -------
     ImageSet
-        Sorted by name. A warning tells of unreadable images, and of a class left with none.
+        Sorted by name. A warning tells of skipped images, and of a class left with none.
 
     Examples
     --------
@@ -56,41 +70,69 @@ def load_folder(
     root = full_path(path)
     if not root.is_dir():
         raise not_found("folder", root)
+    names = [classes] if isinstance(classes, str) else classes
+    wanted = None if names is None else {tidy(str(name)) for name in names}
     skipped: dict[Path, str] = {}
-    tops = _entries(root) if classes is None else _class_folders(root, classes)
-    files = list(_walk(tops, (root.resolve(),), skipped))
-    if classes is None:
-        _refuse_a_split(root, files)
-    unreadable = _faults(files) if skip_unreadable else {}
-    skipped |= unreadable
-    files = [file for file in files if file not in unreadable]
-    if not files:
+    if labels is None:
+        table, strays, expected = _from_folders(root, wanted, skipped)
+    else:
+        table, strays, expected = _from_sheet(root, find_sheet(labels, root), wanted, skipped)
+    if strays and (not skip_unreadable or len(strays) > len(table)):
+        raise ValueError(f"{next(iter(strays.values()))} There are {len(strays):,} such in all.")
+    if skip_unreadable:
+        faults = map_jobs(_fault, list(table.index), "Checking images")
+        strays |= {file: fault for file, fault in zip(table.index, faults, strict=True) if fault}
+    skipped |= strays
+    table = table.drop(index=list(strays), errors="ignore")
+    if not len(table):
         raise ValueError(f"There are no readable images in {root}: {_why_empty(root, skipped)}")
-    labels = _labels(root, files)
-    if unreadable:
-        warnings.warn(
-            f"Skipped {len(unreadable):,} unreadable images. The result's `skipped` says why.",
-            stacklevel=2,
-        )
-    folders = [top for top in tops if top.is_dir() and top not in skipped]
-    for empty in [folder for folder in folders if _composed(folder.name) not in (labels or ())]:
-        cause = _why_empty(empty, skipped)
-        if classes is not None:
-            raise ValueError(f"There are no readable images in {empty}: {cause}")
-        skipped[empty] = f"folder with no images: {cause}"
-        warnings.warn(f"{empty.name} is left out, as a {skipped[empty]}", stacklevel=2)
-    reasons = {file.relative_to(root).as_posix(): reason for file, reason in skipped.items()}
-    return ImageSet(files, labels, name=root.name, skipped=reasons)
+    if strays:
+        message = f"Skipped {len(strays):,} unreadable or stray images. `skipped` says why."
+        warnings.warn(message, stacklevel=2)
+    for name in sorted(expected.keys() - set(table.get("label", []))):
+        cause = _why_empty(expected[name], skipped)
+        if wanted is not None:
+            raise ValueError(f"There are no readable images in the class {name}: {cause}")
+        skipped[root / name] = f"class with no images: {cause}"
+        warnings.warn(f"{name} is left out, as a {skipped[root / name]}", stacklevel=2)
+    reasons = {Path(os.path.relpath(file, root)).as_posix(): why for file, why in skipped.items()}
+    columns = {f"{role}s": column.tolist() for role, column in table.items()}
+    return ImageSet(table.index, name=root.name, skipped=reasons, **columns)
 
 
-def _labels(root: Path, files: list[Path]) -> list[str] | None:
-    loose = [file for file in files if file.parent == root]
-    if 0 < len(loose) < len(files):
-        raise ValueError(
-            f"{loose[0]} lies beside the class folders, so its class is unknown ({len(loose)} in "
-            "all). Move such images into a class, or name the folders to load with classes=."
-        )
-    return None if loose else [_composed(file.parts[len(root.parts)]) for file in files]
+def _from_folders(root: Path, wanted: set[str] | None, skipped: dict[Path, str]) -> _Listing:
+    tops = [top for top in _entries(root) if wanted is None or tidy(top.name) in wanted]
+    files = list(_walk(tops, (root.resolve(),), skipped))
+    folders = {tidy(top.name): top for top in tops if top.is_dir() and top not in skipped}
+    if wanted is None:
+        _refuse_a_split(root, files)
+    elif missing := sorted(wanted - set(folders)):
+        others = [entry.name for entry in _entries(root) if entry.is_dir()]
+        raise ValueError(f"{root} has no folder for {missing}. It has {others}.")
+    classed = {file: tidy(file.parts[len(root.parts)]) for file in files if file.parent != root}
+    if not classed:
+        return pd.DataFrame(index=files), {}, folders
+    strays = {
+        file: f"{file.name} lies beside the class folders, so its class is unknown. Move it into "
+        "a class, or name the folders to load with classes=."
+        for file in files
+        if file not in classed
+    }
+    return pd.DataFrame({"label": classed}), strays, folders
+
+
+def _from_sheet(
+    root: Path, sheet: Path, wanted: set[str] | None, skipped: dict[Path, str]
+) -> _Listing:
+    tops = [top for top in _entries(root) if top.resolve() != sheet]
+    files = list(_walk(tops, (root.resolve(),), skipped))
+    table, missing = read_sheet(sheet, root, files)
+    if unlisted := [file for file in files if file not in table.index]:
+        skipped |= dict.fromkeys(unlisted, f"no row in {sheet.name}")
+        message = f"Skipped {len(unlisted):,} images with no row in {sheet.name}"
+        warnings.warn(f"{message}, such as {unlisted[0].name}.", stacklevel=3)
+    table = table if wanted is None else table[table["label"].isin(wanted)]
+    return table, missing, dict.fromkeys(wanted or table["label"], root)
 
 
 def _refuse_a_split(root: Path, files: list[Path]) -> None:
@@ -116,15 +158,6 @@ def _why_empty(folder: Path, skipped: dict[Path, str]) -> str:
     return f"it holds {'; '.join(causes) or 'no files'}."
 
 
-def _class_folders(root: Path, classes: Iterable[str]) -> list[Path]:
-    names = [classes] if isinstance(classes, str) else classes
-    wanted = {_composed(str(name)) for name in names}
-    folders = {_composed(entry.name): entry for entry in _entries(root) if entry.is_dir()}
-    if missing := sorted(wanted - set(folders)):
-        raise ValueError(f"{root} has no folder for {missing}. It has {list(folders)}.")
-    return [folders[name] for name in sorted(wanted)]
-
-
 def _walk(entries: list[Path], above: tuple[Path, ...], skipped: dict[Path, str]) -> Iterator[Path]:
     formats = Image.registered_extensions()
     for entry in entries:
@@ -142,12 +175,7 @@ def _walk(entries: list[Path], above: tuple[Path, ...], skipped: dict[Path, str]
 
 
 def _entries(folder: Path) -> list[Path]:
-    return sorted(folder.iterdir(), key=lambda entry: _composed(entry.name))
-
-
-def _faults(files: list[Path]) -> dict[Path, str]:
-    faults = map_jobs(_fault, files, "Checking images")
-    return {file: fault for file, fault in zip(files, faults, strict=True) if fault}
+    return sorted(folder.iterdir(), key=lambda entry: unicodedata.normalize("NFC", entry.name))
 
 
 def _fault(file: Path) -> str | None:
@@ -156,8 +184,3 @@ def _fault(file: Path) -> str | None:
     except (OSError, ValueError) as error:
         return str(error).removeprefix(f"{file} ")
     return None
-
-
-def _composed(name: str) -> str:
-    """macOS stores an accent apart from its letter; other systems join them."""
-    return unicodedata.normalize("NFC", name)

@@ -57,6 +57,12 @@ def test_a_flat_folder_has_no_labels_and_a_mixed_one_is_refused(tmp_path):
     fill(tmp_path, "a/1.png")
     with pytest.raises(ValueError, match="class is unknown"):
         load_folder(tmp_path)
+    with pytest.warns(UserWarning, match="Skipped 1"):
+        images = load_folder(tmp_path, skip_unreadable=True)
+    assert (images.labels.tolist(), list(images.skipped)) == (["a"], ["1.png"])
+    fill(tmp_path, "2.png")  # Most of the images are no strays.
+    with pytest.raises(ValueError, match="class is unknown"):
+        load_folder(tmp_path, skip_unreadable=True)
 
 
 def test_splits_are_seeded_and_stratified(toys):
