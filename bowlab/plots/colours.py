@@ -1,14 +1,14 @@
-"""One colour for each class, the same in every mosaic, plot and view."""
+"""Each colour has one meaning, the same in every mosaic, plot and view."""
 
 import colorsys
 
-# Ten hues that differ in lightness too, and show on white and on black. None is grey.
-BLUE, ORANGE = "#3f90da", "#ffa90e"
+ORANGE, BLUE = "#ffa90e", "#3f90da"  # Evidence for an answer, and against it.
+YELLOW, GREY = "#ffd400", "#888888"  # What is selected, and whatever has no such meaning.
+# The classes have ten other hues, which differ in lightness too and show on white and on black.
 PALETTE = [
-    *(BLUE, ORANGE, "#d1232a", "#2ca02c", "#8e44d0"),
-    *("#35dbe0", "#ff8fc7", "#96551f", "#c8dc28", "#00756a"),
+    *("#8e44d0", "#2ca02c", "#ff8fc7", "#35dbe0", "#96551f"),
+    *("#d1232a", "#b8ec5a", "#00756a", "#f01fb0", "#d8c48c"),
 ]
-GREY, YELLOW = "#888888", "#ffd400"
 _GOLDEN_TURN = 0.381966  # Hues this far apart never repeat, and leave no wide gap.
 
 

@@ -12,12 +12,12 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from bowlab.plots.colours import class_colour
+from bowlab.plots.looks import DARK_PLOTS, LOOKS
 
-STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
+_RULES = "".join(f".bowlab .{name} {{ {look} }}\n" for name, look in LOOKS.items())
+STYLE = _RULES + DARK_PLOTS + (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
 SCRIPT = (Path(__file__).parent / "gestures.js").read_text(encoding="utf-8")
 ROOT_CLASSES = "bowlab mathjax_ignore tex2jax_ignore"
-_RULES = dict(re.findall(r"^\.bowlab \.([\w-]+) \{ (.*) \}$", STYLE, re.MULTILINE))
-_THEME_RULE = "".join(re.findall(r"^\[data-jp-theme-light.*", STYLE, re.MULTILINE))
 _LEGEND_SIZE = 20
 
 Action = tuple[Any, ...]  # What a click asks for: a handler, and then its arguments.
@@ -90,7 +90,7 @@ def static(*children: object) -> Html:
     """Content as an untrusted notebook needs it: styles inline, and no buttons or <svg>."""
 
     def inline(found: re.Match) -> str:
-        rules = "".join(_RULES.get(name, "") for name in found[1].split())
+        rules = "".join(LOOKS.get(name, "") for name in found[1].split())
         return f' class="{found[1]}" style="{rules}{found[2] or ""}"'
 
     def as_image(found: re.Match) -> str:
@@ -101,7 +101,7 @@ def static(*children: object) -> Html:
     text = re.sub(r'<svg class="layer"(.*?</svg>)', as_image, text)
     text = re.sub(r' data-(action|value|step|drag|figure)="[^"]*"', "", text)
     text = re.sub(r' class="([^"]*)"(?: style="([^"]*)")?', inline, text)
-    return Html(text + (f"<style>{_THEME_RULE}</style>" if "on-white" in text else ""))
+    return Html(text + (f"<style>{DARK_PLOTS}</style>" if "on-white" in text else ""))
 
 
 def count(number: int, noun: str) -> str:
@@ -115,11 +115,12 @@ def data_uri(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def strokes(width: float, height: float, paths: Iterable[tuple[str, str, float]]) -> Html:
-    """A drawing of (path, colour, line width), stretched over its parent."""
+def strokes(width: float, height: float, paths: Iterable[tuple]) -> Html:
+    """A drawing of (path, colour, line width, and perhaps a fill), stretched over its parent."""
+    names = "d", "stroke", "stroke_width", "fill"
     lines = [
-        tag("path", d=path, stroke=colour, stroke_width=line, vector_effect="non-scaling-stroke")
-        for path, colour, line in paths
+        tag("path", **dict(zip(names, path, strict=False)), vector_effect="non-scaling-stroke")
+        for path in paths
     ]
     frame = {"viewBox": f"0 0 {width} {height}", "preserveAspectRatio": "none", "fill": "none"}
     return tag("svg", *lines, class_="layer", **frame)
@@ -146,6 +147,6 @@ def bars(names: Iterable[object], values: Collection[int], colours: Iterable[str
     longest = max(values, default=1)
     rows = []
     for name, value, colour in zip(names, values, colours, strict=True):
-        bar = tag("i", style=f"width:{45 * value / longest:.1f}%;background:{colour}")
+        bar = tag("i", style=f"width:{35 * value / longest:.1f}%;background:{colour}")
         rows.append(div("bar", tag("span", name, title=name), bar, f"{value:,}"))
     return tag("div", *rows)

@@ -1,10 +1,10 @@
 """Rows of patches or images."""
 
 import functools
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+import weakref
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ import pandas as pd
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features
 from bowlab.models.inputs import images_of
-from bowlab.plots.colours import class_colour
+from bowlab.plots.captions import origin, sample_note, word_summary, word_title
+from bowlab.plots.colours import YELLOW, class_colour
 from bowlab.plots.html import (
     Action,
     Html,
@@ -26,14 +27,18 @@ from bowlab.plots.html import (
     tag,
     wired,
 )
-from bowlab.plots.patches import ALBUM, Tile
+from bowlab.plots.patches import ALBUM, Tile, UnavailableError
+from bowlab.plots.printing import Printable, wrapped
 from bowlab.runtime.checks import check_count, check_index
-from bowlab.runtime.files import PathLike
 from bowlab.vocabulary.ranking import rank, ranking_title
 from bowlab.vocabulary.vocabulary import Vocabulary, vocabulary_of
 
-if TYPE_CHECKING:
-    from bowlab.plots.figure import Plot
+_TILE = 0.6  # Inches across, in a figure.
+_LINE = 0.24  # The height of a line of small print there, in tiles.
+_MARKS: dict[str, dict] = {
+    "chosen": {"ec": YELLOW, "lw": 2},
+    "marked": {"ec": "black", "lw": 1.5, "ls": "--"},
+}
 
 
 class Row(NamedTuple):
@@ -48,34 +53,6 @@ class Row(NamedTuple):
     colour: str | None = None  # Of a square before the title.
 
 
-class Printable(ABC):
-    """What shows itself in a notebook, and can be saved as a figure."""
-
-    @abstractmethod
-    def html(self) -> Html:
-        """What a notebook or a page shows."""
-
-    def __html__(self) -> Html:
-        return self.html()
-
-    def _repr_html_(self) -> str:
-        return str(static(self))
-
-    def parts(self) -> list[Any]:
-        """What a figure shows, side by side."""
-        return [self]
-
-    def figure(self) -> "Plot":
-        """The same, as a Matplotlib figure."""
-        from bowlab.plots.printing import sheet  # Matplotlib is slow to import.
-
-        return sheet(self.parts())
-
-    def save(self, path: PathLike) -> None:
-        """Write a .png, .svg or .pdf."""
-        self.figure().save(path)
-
-
 @dataclass(repr=False)
 class Mosaic(Printable):
     """Rows of tiles, each underlined in the colour of its class.
@@ -87,6 +64,7 @@ class Mosaic(Printable):
     title: str = ""
     columns: int = 12
     side: int = 56
+    caption: str = ""
 
     def __repr__(self) -> str:
         return f"<Mosaic: {count(len(self.rows), 'row')}>"
@@ -105,7 +83,30 @@ class Mosaic(Printable):
         squares = iter(ALBUM.get().squares(self.tiles, self.side))
         rows = [self._row(row, squares) for row in self.rows]
         heading = div("heading", self.title) if self.title else ""
-        return div("mosaic", heading, *(rows or [note("There are none.")]))
+        caption = note(self.caption) if self.caption else ""
+        return div("mosaic", heading, *(rows or [note("There are none.")]), caption)
+
+    def inches(self) -> float:
+        return _TILE * max(self.columns, 4)
+
+    def meanings(self) -> dict[str, str]:
+        tiles = sorted((tile for tile in self.tiles if tile.label >= 0), key=lambda t: t.label)
+        return {class_colour(tile.label): tile.images.classes[tile.label] for tile in tiles}
+
+    def draw(self, axes: Any) -> float:
+        """Draw with a tile as the unit, and give the height in inches."""
+        top = 0.0
+        for row in self.rows:
+            if label := wrapped(f"{row.title}  {row.note}".strip(), self.inches() - 0.2):
+                axes.bar(0, 0.2, 0.2, top + 0.04, align="edge", fc=row.colour or "none")
+                axes.text(0.3 if row.colour else 0, top + 0.05, label, va="top")
+                top += _LINE * len(label.splitlines()) + 0.07
+            pitch = 1.1 + _LINE * any(tile.caption for tile in row.tiles)
+            for place, tile in enumerate(row.tiles):
+                _draw_tile(axes, tile, place % self.columns, top + place // self.columns * pitch)
+            top += pitch * np.ceil(len(row.tiles) / self.columns) + 0.08
+        axes.set(xlim=(-0.03, self.inches() / _TILE), ylim=(max(top, 1), -0.03), aspect="equal")
+        return _TILE * max(top, 1)
 
     def _repr_html_(self) -> str:
         return str(static(self, legend(self.tiles[0].images.classes if self.tiles else [])))
@@ -113,7 +114,7 @@ class Mosaic(Printable):
     def _row(self, row: Row, squares: Iterator[Html]) -> Html:
         key = swatch(row.colour) if row.colour else ""
         title = link(row.action, row.title) if row.action else tag("b", row.title)
-        words = div("words", key, title, " ", tag("span", row.note, class_="note"), title=row.note)
+        words = div("words", key, title, " ", tag("span", row.note, class_="note"))
         label = div("label", words, row.control) if row.title or row.note else ""
         tiles = [self._tile(tile, next(squares)) for tile in row.tiles]
         room = f"max-width:{self.columns * (self.side + 2)}px"
@@ -130,6 +131,19 @@ class Mosaic(Printable):
             title=tile.images.title(tile.image),
             **(wired(tile.action) if tile.action else {}),
         )
+
+
+def _draw_tile(axes: Any, tile: Tile, x: float, y: float) -> None:
+    try:
+        alpha = 0.3 if tile.mark == "dimmed" else 1
+        axes.imshow(tile.pixels(160), extent=(x, x + 0.96, y + 0.96, y), alpha=alpha)
+    except UnavailableError as fault:
+        axes.text(x + 0.48, y + 0.48, str(fault), fontsize=6, ha="center")
+    axes.bar(x, 0.08, 0.96, y + 0.96, align="edge", fc=class_colour(tile.label))
+    if tile.mark in _MARKS:
+        axes.bar(x, 0.96, 0.96, y, align="edge", fill=False, **_MARKS[tile.mark])
+    caption = tile.caption if len(tile.caption) < 13 else f"{tile.caption[:11]}…"
+    axes.text(x, y + 1.08, caption, fontsize=6, va="top")
 
 
 def mosaic(
@@ -154,7 +168,7 @@ def mosaic(
         For Features or an ImageSet: numbers or a mask, or a dict from titles to these. By
         default, the first of each class.
     of_class : class, optional
-        Rank only the words that lean to this class.
+        Rank only the words that are commoner in this class, and say by how much.
     rows, patches : int
         The most ranked words to show, and the tiles in a row. One word fills all the rows.
     title : str, optional
@@ -174,26 +188,21 @@ def mosaic(
     check_count("patches", patches)
     check_count("rows", rows)
     if isinstance(words, Mapping):
-        shown = [Row(tiles_of(each, range(len(each))), str(name)) for name, each in words.items()]
+        each = words.items()
+        shown = Mosaic([Row(tiles_of(part, range(len(part))), str(name)) for name, part in each])
     elif isinstance(words, Features | ImageSet):
-        shown = _listed(words, which, patches)
+        shown = Mosaic(_listed(words, which, patches))
+        shown.origin = f"From {images_of(words).name}."
     else:
-        vocabulary = vocabulary_of(words)
-        which = "representative" if which is None else which
-        if isinstance(which, str | pd.Series):
-            title = ranking_title(vocabulary, which) if title is None else title
-            which = rank(vocabulary, which, of_class)[:rows]
-        if np.isscalar(which):
-            shown = [word_row(vocabulary, which, rows * patches)]
-        else:
-            shown = [word_row(vocabulary, word, patches) for word in which]
+        shown = _of_words(words, which, of_class, rows, patches)
     dashed = set(marked)
-    for row in shown:
+    for row in shown.rows:
         row.tiles[:] = [t._replace(mark="marked") if t.number in dashed else t for t in row.tiles]
-    whole = any(isinstance(tile.source, ImageSet) for row in shown for tile in row.tiles)
-    longest = max((len(row.tiles) for row in shown), default=0)
-    columns = min(longest, patches) or patches  # In a narrow place, unused columns would shrink it.
-    return Mosaic(shown, title or "", columns, 84 if whole else 56)
+    longest = max((len(row.tiles) for row in shown.rows), default=0)
+    shown.columns = min(longest, patches) or patches  # Unused columns would shrink a narrow one.
+    shown.side = 84 if any(isinstance(tile.source, ImageSet) for tile in shown.tiles) else 56
+    shown.title = shown.title if title is None else title
+    return shown
 
 
 def tiles_of(
@@ -209,35 +218,46 @@ def tiles_of(
     ]
 
 
-@functools.lru_cache(maxsize=48)
 def members(vocabulary: Vocabulary, word: int, varied: bool = False) -> np.ndarray:
     """`Occurrences.members`, remembered for the words on the screen."""
-    return vocabulary.occurrences.members(word, varied=varied)
+    return _members(weakref.ref(vocabulary), word, varied)
 
 
-def word_row(vocabulary: Vocabulary, word: Any, patches: int) -> Row:
-    """A word's most typical patches, from as many images as possible."""
+@functools.lru_cache(maxsize=48)
+def _members(vocabulary: Any, word: int, varied: bool) -> np.ndarray:
+    return vocabulary().occurrences.members(word, varied=varied)
+
+
+def word_row(
+    vocabulary: Vocabulary,
+    word: Any,
+    patches: int,
+    of_class: object = None,
+    off: Container[int] = (),
+) -> Row:
+    """A word's most typical patches, from as many images as possible. Those `off` are marked."""
     word = check_index("A word", word, len(vocabulary))
-    tiles = tiles_of(vocabulary.occurrences.features, members(vocabulary, word, True)[:patches])
-    return Row(tiles, word_title(vocabulary, word), word_summary(vocabulary, word), word)
+    found = vocabulary.occurrences
+    mark, remark = ("dimmed", " (switched off)") if word in off else ("", "")
+    typical = members(vocabulary, word, True)[:patches].tolist()
+    tiles = [Tile(found.features, patch, mark=mark) for patch in typical]
+    title = word_title(vocabulary, word) + remark
+    return Row(tiles, title, word_summary(vocabulary, word, of_class), word)
 
 
-def word_title(vocabulary: Vocabulary, word: int) -> str:
-    """A word's number, and its name if it has one."""
-    return f"#{word} {vocabulary.names.get(word, '')}".strip()
-
-
-def word_summary(vocabulary: Vocabulary, word: int) -> str:
-    """A word's top class, and how many patches and images it has."""
-    patches, images, top, purity = _facts(vocabulary)
-    size = f"{count(patches[word], 'patch')} in {count(images[word], 'image')}"
-    return size if pd.isna(top[word]) else f"{purity[word]:.0%} {top[word]} · {size}"
-
-
-@functools.lru_cache(maxsize=2)
-def _facts(vocabulary: Vocabulary) -> list:
-    table = vocabulary.occurrences.table
-    return [table[name].array for name in ("patches", "images", "top class", "purity")]
+def _of_words(words: object, which: Any, of_class: object, rows: int, patches: int) -> Mosaic:
+    """The mosaic of one word, of several, or of the top of a ranking."""
+    vocabulary = vocabulary_of(words)
+    shown = Mosaic([], caption=sample_note(vocabulary))
+    shown.origin = origin(vocabulary, words)
+    which = "representative" if which is None else which
+    if isinstance(which, str | pd.Series):
+        shown.title = ranking_title(vocabulary, which)
+        which = rank(vocabulary, which, of_class)[:rows]
+    chosen, length = ([which], rows * patches) if np.isscalar(which) else (which, patches)
+    off = getattr(words, "words_off_", ())
+    shown.rows = [word_row(vocabulary, word, length, of_class, off) for word in chosen]
+    return shown
 
 
 def _listed(source: Features | ImageSet, which: Any, length: int) -> list[Row]:
@@ -251,12 +271,12 @@ def _listed(source: Features | ImageSet, which: Any, length: int) -> list[Row]:
         }
         return [Row(tiles_of(source, numbers), str(name)) for name, numbers in chosen.items()]
     images = images_of(source)
-    if isinstance(source, Features):
-        noun, shows = "patch", images.membership[source.image_index]
-    else:
-        noun, shows = "image", images.membership
+    is_patch = isinstance(source, Features)
+    shows = images.membership[getattr(source, "image_index", everything)]
     classes = {name: everything[mask] for name, mask in zip(images.classes, shows.T, strict=True)}
-    return [
-        Row(tiles_of(source, numbers[:length]), str(name), count(len(numbers), noun))
-        for name, numbers in (classes or {images.name: everything}).items()
-    ]
+    rows = []
+    for name, numbers in (classes or {images.name: everything}).items():
+        some = f"the first {length} of " if len(numbers) > length else ""
+        size = count(len(numbers), "patch" if is_patch else "image")
+        rows.append(Row(tiles_of(source, numbers[:length]), str(name), some + size))
+    return rows

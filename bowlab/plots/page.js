@@ -1,13 +1,6 @@
 // Switches between the states that Python drew. It follows gestures.js.
 const root = document.querySelector(".bowlab");
 
-function withPictures(element) {
-  for (const image of element.querySelectorAll("[data-picture]")) {
-    image.src = PICTURES[image.dataset.picture];
-  }
-  return element;
-}
-
 // The number of each control's choice, after one has moved and those that follow it start again.
 function choose(controls, moved, index) {
   const changed = [moved];
@@ -23,7 +16,6 @@ function choose(controls, moved, index) {
 }
 
 async function start() {
-  withPictures(root);
   const text = atob(MOVES);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
@@ -38,7 +30,7 @@ async function start() {
     if (controls) values = choose(controls, ...values);
     for (const [id, html] of Object.entries(panesOf.get(key(action, values)) ?? {})) {
       const pane = document.getElementById(id);
-      morph(pane, withPictures(parse(html)));
+      morph(pane, parse(html));
       if (pane.matches("aside > *")) root.classList.add("opened");
     }
     drawFigures(root, send);

@@ -1,7 +1,7 @@
 """One HTML file that needs no kernel and no network.
 
 Python draws what each gesture changes, and the page's script only puts those panes in place.
-Each picture is stored once, and tiles are crops of it.
+Each picture is stored once, in a style sheet so that it shows without scripts. Tiles are crops.
 """
 
 import base64
@@ -17,11 +17,10 @@ import cv2
 import jinja2
 
 from bowlab.datasets.image_set import ImageSet
-from bowlab.datasets.pixels import MAX_SIDE
 from bowlab.features.features import Features
 from bowlab.models.inputs import images_of
-from bowlab.plots.html import ROOT_CLASSES, SCRIPT, STYLE, Action, Html, tag, wired
-from bowlab.plots.patches import ALBUM, Album, Tile, encoded, picture_of
+from bowlab.plots.html import ROOT_CLASSES, SCRIPT, STYLE, Action, Html, div, tag, wired
+from bowlab.plots.patches import ALBUM, Album, Tile, UnavailableError, encoded, picture_of
 from bowlab.runtime.files import PACKAGE, PathLike, atomic_write
 from bowlab.runtime.parallel import threads
 
@@ -57,8 +56,7 @@ class Page(Album):
     def __init__(self, path: PathLike, title: str) -> None:
         self.path, self.title = page_path(path), title
         self._moves: dict[tuple[str, ...], dict[str, Html]] = {}
-        self._pictures: list[Tile] = []
-        self._places: dict[object, tuple[int, tuple[int, int]]] = {}
+        self._pictures: dict[object, tuple[int, Features | ImageSet, int]] = {}
 
     def __enter__(self) -> Self:
         self._before = ALBUM.set(self)
@@ -75,20 +73,12 @@ class Page(Album):
         return tuple(wired(action).values()) in self._moves
 
     def squares(self, tiles: Iterable[Tile], side: int) -> list[Html]:
-        """On one thread, as the store numbers its pictures in the order of their first use."""
-        return [self._square_or_fault(tile, side) for tile in tiles]
+        return [self._crop(tile) for tile in tiles]
 
-    def square(self, tile: Tile, side: int) -> Html:
-        number, (width, height) = self._stored(tile.source, tile.image)
-        x, y, scale, angle = tile.frame((width, height))
-        shift = f"translate({-100 * (x + 0.5) / width:.1f}%,{-100 * (y + 0.5) / height:.1f}%)"
-        turn = f"rotate({-angle:.2f}rad)" if angle else ""
-        place = f"width:{50 * width / scale:.0f}%;transform:{turn}{shift}"
-        return tag("span", tag("img", style=place, data_picture=number, alt=""), class_="crop")
-
-    def whole(self, scene: Features, **attributes: object) -> Html:
-        number, (width, height) = self._stored(scene, 0)
-        return tag("img", data_picture=number, width=width, height=height, **attributes)
+    def whole(self, scene: Features, look: str) -> Html:
+        shape = "aspect-ratio:{}/{}".format(*scene.sizes()[0])
+        spoken = {"role": "img", "aria_label": scene.images.title(0)}
+        return div(f"{look} {self._stored(scene, 0)}", style=shape, **spoken)
 
     def write(self, body: Html, controls: list | None = None) -> None:
         """Write the file. A live view's `controls` each have a name, a choice and their inputs."""
@@ -99,34 +89,45 @@ class Page(Album):
             classes=ROOT_CLASSES,
             body=body,
             plotly=plotly_script() if ' data-figure=\\"' in moves else "",
-            pictures=self._encoded_pictures(),
+            pictures=self._picture_rules(),
             moves=base64.b64encode(gzip.compress(moves.encode(), 6, mtime=0)).decode(),
             script=SCRIPT + (Path(__file__).parent / "page.js").read_text(encoding="utf-8"),
         )
         with atomic_write(self.path) as file:
             file.write(page.encode(errors="replace"))
 
-    def _stored(self, source: Features | ImageSet, image: int) -> tuple[int, tuple[int, int]]:
-        """A picture's number in the store, and its full size."""
-        whole = Tile(images_of(source), image)
-        path = whole.images.paths[image]
+    def _crop(self, tile: Tile) -> Html:
+        """A square window on a stored picture."""
+        name = self._stored(tile.source, tile.image)
+        if isinstance(tile.source, ImageSet):
+            return tag("span", class_=f"crop {name}")
+        width, height = tile.source.sizes()[tile.image].tolist()
+        x, y, scale, angle = tile.frame((width, height))
+        shift = f"translate({-100 * (x + 0.5) / width:.1f}%,{-100 * (y + 0.5) / height:.1f}%)"
+        turn = f"rotate({-angle:.2f}rad)" if angle else ""
+        size = f"width:{50 * width / scale:.0f}%;height:{50 * height / scale:.0f}%"
+        picture = tag("span", class_=name, style=f"{size};transform:{turn}{shift}")
+        return tag("span", picture, class_="crop")
+
+    def _stored(self, source: Features | ImageSet, image: int) -> str:
+        """The classes that give an element a picture as its background."""
+        path = images_of(source).paths[image]
         key = path if isinstance(path, Path) else id(path)
-        if key not in self._places:
-            self._places[key] = len(self._pictures), picture_of(source, image).full_size
-            self._pictures.append(whole)
-        return self._places[key]
+        number, *_ = self._pictures.setdefault(key, (len(self._pictures), source, image))
+        return f"stored p{number}"
 
-    def _encoded_pictures(self) -> list[str]:
-        """The store's pictures, all shrunk alike if they would take too much room."""
-        sizes = [size for _, size in self._places.values()]
-        area = sum(math.prod(size) * min(MAX_SIDE / max(size), 1) ** 2 for size in sizes)
-        share = min(math.sqrt(_PIXELS / max(area, 1)), 1)
+    def _picture_rules(self) -> Iterable[str]:
+        """A rule of style for each picture. Each has an equal share of the pixels, at most."""
 
-        def shrunk(image: Tile) -> str:
-            pixels = image.picture().pixels
-            size = [max(round(share * side), 1) for side in pixels.shape[1::-1]]
+        def rule(number: int, source: Features | ImageSet, image: int) -> str:
+            try:
+                pixels = picture_of(source, image).pixels
+            except UnavailableError as fault:
+                return f':is(.crop.p{number}, :has(> .p{number}))::after {{ content: "{fault}" }}'
+            zoom = min(math.sqrt(_PIXELS / len(self._pictures) / pixels[..., 0].size), 1)
+            size = [math.ceil(zoom * side) for side in pixels.shape[1::-1]]
             smaller = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-            return encoded(smaller, "webp", _QUALITY)
+            return f".p{number} {{ background-image: url({encoded(smaller, 'webp', _QUALITY)}) }}"
 
         with threads() as pool:
-            return list(pool.map(shrunk, self._pictures))
+            return list(pool.map(lambda each: rule(*each), self._pictures.values()))

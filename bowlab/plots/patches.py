@@ -2,10 +2,11 @@
 
 import functools
 import io
+import weakref
 from collections.abc import Iterable
 from contextvars import ContextVar
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -107,9 +108,18 @@ def encoded(pixels: np.ndarray, kind: str = "jpeg", quality: int = 85) -> str:
     return data_uri(content.getvalue(), kind)
 
 
+def _square(tile: Tile, side: int) -> Html:
+    try:
+        tile.picture()  # Its file may have gone or changed since the square was last made.
+    except UnavailableError as fault:
+        return tag("span", fault, class_="fault")
+    return _inline_square(weakref.ref(tile.source), tile.number, side)
+
+
 @functools.lru_cache(maxsize=256)
-def _inline_square(source: Features | ImageSet, number: int, side: int) -> Html:
-    return tag("img", class_="fill", src=encoded(Tile(source, number).pixels(side)), alt="")
+def _inline_square(source: Any, number: int, side: int) -> Html:
+    """`source` is a weak reference, so that the cache keeps no features alive."""
+    return tag("img", class_="fill", src=encoded(Tile(source(), number).pixels(side)), alt="")
 
 
 class Album:
@@ -118,22 +128,12 @@ class Album:
     def squares(self, tiles: Iterable[Tile], side: int) -> list[Html]:
         """The picture of each tile, made on all cores."""
         with threads() as pool:
-            return list(pool.map(lambda tile: self._square_or_fault(tile, side), tiles))
+            return list(pool.map(lambda tile: _square(tile, side), tiles))
 
-    def square(self, tile: Tile, side: int) -> Html:
-        """The picture of one tile."""
-        tile.picture()  # Its file may have gone or changed since the square was last made.
-        return _inline_square(tile.source, tile.number, side)
-
-    def whole(self, scene: Features, **attributes: object) -> Html:
-        """The picture of a one-image `scene`."""
-        return tag("img", src=encoded(picture_of(scene, 0).pixels), **attributes)
-
-    def _square_or_fault(self, tile: Tile, side: int) -> Html:
-        try:
-            return self.square(tile, side)
-        except UnavailableError as fault:
-            return tag("span", fault, class_="fault")
+    def whole(self, scene: Features, look: str) -> Html:
+        """The picture of a one-image `scene`, with these classes of style."""
+        pixels = picture_of(scene, 0).pixels
+        return tag("img", class_=look, src=encoded(pixels), alt=scene.images.title(0))
 
 
 ALBUM = ContextVar("album", default=Album())  # noqa: B039

@@ -10,18 +10,23 @@ from numpy.typing import ArrayLike
 from bowlab.features.features import Features
 from bowlab.plots.colours import BLUE, ORANGE, YELLOW
 from bowlab.plots.html import Html, count, div, note, strokes, swatch, tag
-from bowlab.plots.mosaic import Printable
 from bowlab.plots.patches import ALBUM, UnavailableError, encoded, picture_of
+from bowlab.plots.printing import Printable
 from bowlab.runtime.checks import check_index
 
 _HEAT_SIDE, _OUTLINE_SIDE = 48, 640  # The pixels along the longer side of each layer.
+_LEAST_REACH = 4  # Of a patch on the layer of heat. With less, dense patches give only speckle.
+_LEVELS = (0.4, 0.7)  # Of the contours of heat, as shares of its strongest place.
+_TINTS = {ORANGE: "28", BLUE: "28"}  # The opacity inside a contour, in hexadecimal.
+_INCHES = 4.5  # Across, in a figure.
 
 
 @dataclass(repr=False)
 class Annotated(Printable):
     """The image of a one-image `scene`. Rows of it are `outlined` in white or `chosen` in yellow.
 
-    `layer` is RGBA pixels to stretch over it, and `key` says what its two colours mean.
+    `layer` is RGBA pixels to stretch over it, in grey. `heat` is a number for each row, drawn as
+    contours, and `key` says what it means where it is positive and where it is negative.
     """
 
     scene: Features
@@ -30,7 +35,8 @@ class Annotated(Printable):
     chosen: int | None = None
     box: tuple[float, ...] | None = None
     layer: np.ndarray | None = None
-    key: tuple[str, str] | None = None
+    heat: np.ndarray | None = None
+    key: tuple[str, str] = ("positive", "negative")
     caption: str = ""
     ink: str = "#ffffff"  # Of the outlines.
     merged: bool = False  # Whether outlines that overlap become one.
@@ -47,42 +53,86 @@ class Annotated(Printable):
         groups = [(self._union(squares) if self.merged else squares, self.ink)]
         if self.box is not None:
             left, top, right, bottom = np.add(self.box, 0.5)
-            corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
-            groups.append((np.array([corners]), YELLOW))
+            groups.append(
+                (np.array([[(left, top), (right, top), (right, bottom), (left, bottom)]]), YELLOW)
+            )
         elif self.chosen is not None:
             groups.append((self._corners([self.chosen]), YELLOW))
-        return groups
+        return self._contours() + groups
+
+    def meanings(self) -> dict[str, str]:
+        return {} if self.heat is None else dict(zip((ORANGE, BLUE), self.key, strict=True))
 
     def html(self) -> Html:
         """The title, the picture and its key."""
         heading = div("heading", self.title) if self.title else ""
         try:
-            width, height = picture_of(self.scene, 0).full_size
+            layers = [ALBUM.get().whole(self.scene, "fill" if self.layer is None else "fill grey")]
         except UnavailableError as fault:
             return tag("div", heading, div("fault", f"This image is {fault}."))
-        look = "fill" if self.layer is None else "fill grey"
-        layers = [ALBUM.get().whole(self.scene, class_=look, alt=self.scene.images.title(0))]
         if self.layer is not None:
             layers.append(tag("img", class_="layer", src=encoded(self.layer, "png"), alt=""))
         lines = []
-        for squares, colour in self.polygons():
-            path = "".join(f"M{' '.join(f'{x:.0f}' for x in square.flat)}Z" for square in squares)
+        for shapes, colour in self.polygons():
+            path = "".join(f"M{' '.join(f'{x:.0f}' for x in shape.flat)}Z" for shape in shapes)
             line = 3 if colour == YELLOW else 1.5
-            lines += [(path, "#000000", line + 1.5), (path, colour, line)] if path else []
-        layers.append(strokes(width, height, lines))
-        aspect = width / height
-        room = f"max-width:{self.height * aspect:.0f}px;--aspect:{aspect:.3f}"
-        picture = div("scene", *layers, *self.spots, style=room, **self.attributes)
-        key = note(swatch(ORANGE), self.key[0], " ", swatch(BLUE), self.key[1]) if self.key else ""
-        return tag("div", heading, picture, key, note(self.caption) if self.caption else "")
+            casing = (path, "#000000b0", line + 1.5, colour + _TINTS.get(colour, "00"))
+            lines += [casing, (path, colour, line)] if path else []
+        width, height = self.scene.sizes()[0]
+        room = f"max-width:{self.height * width / height:.0f}px;--aspect:{width / height:.3f}"
+        drawn = *layers, strokes(width, height, lines), *self.spots
+        keys = [swatch(colour) + f"{meaning} " for colour, meaning in self.meanings().items()]
+        notes = [note(*line) for line in (keys, [self.caption]) if any(line)]
+        return tag("div", heading, div("scene", *drawn, style=room, **self.attributes), *notes)
+
+    def inches(self) -> float:
+        return _INCHES
+
+    def draw(self, axes: Any) -> float:
+        """Draw in the image's own pixels, and give the height in inches."""
+        try:
+            pixels, (width, height) = picture_of(self.scene, 0)
+        except UnavailableError as fault:
+            axes.text(0, 0.5, f"This image is {fault}.")
+            return 1
+        for layer in [pixels] if self.layer is None else [pixels.mean(axis=2), self.layer]:
+            axes.imshow(layer, cmap="gray", vmin=0, vmax=255, extent=(0, width, height, 0))
+        axes.autoscale(False)
+        for shapes, colour in self.polygons():
+            sides = [side for shape in shapes for side in shape.T]
+            axes.fill(*sides, fc=colour + _TINTS.get(colour, "00"), ec="black", lw=2.5)
+            axes.fill(*sides, fill=False, ec=colour, lw=1.3)
+        return _INCHES * min(height / width, 1.5)
+
+    def _contours(self) -> list[tuple[Any, str]]:
+        """Rings round the places where heat is strong. A patch spreads its own as a Gaussian."""
+        if self.heat is None:
+            return []
+        size, centres, radii = on_layer(self.scene, _HEAT_SIDE)
+        reach = np.maximum(radii, _LEAST_REACH)
+        across, down = (
+            np.exp(-2 * ((np.arange(side) - middle[:, None]) / reach[:, None]) ** 2)
+            for side, middle in zip(size, centres.T, strict=True)
+        )
+        coarse = (down.T * (self.heat / reach)) @ across
+        values = cv2.resize(coarse, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
+        return [
+            (self._rings(sign * values > level * np.abs(values).max(), 4 * _HEAT_SIDE), colour)
+            for sign, colour in ((1, ORANGE), (-1, BLUE))
+            for level in _LEVELS
+        ]
 
     def _union(self, squares: np.ndarray) -> list[np.ndarray]:
-        zoom = _OUTLINE_SIDE / self.scene.sizes()[0].max()
         covered = np.zeros((_OUTLINE_SIDE, _OUTLINE_SIDE), np.uint8)
-        for square in np.rint(zoom * squares).astype(np.int32):
+        for square in np.rint(squares * _OUTLINE_SIDE / self.scene.sizes().max()).astype(np.int32):
             cv2.fillConvexPoly(covered, square, 1)
-        contours, _ = cv2.findContours(covered, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        return [cv2.approxPolyDP(contour, 0.9, True)[:, 0] / zoom for contour in contours]
+        return self._rings(covered, _OUTLINE_SIDE)
+
+    def _rings(self, mask: np.ndarray, side: int) -> list[np.ndarray]:
+        """The edges of a mask that has `side` pixels along the image's longer side."""
+        edges, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        zoom = self.scene.sizes().max() / side
+        return [(cv2.approxPolyDP(edge, 0.8, True)[:, 0] + 0.5) * zoom for edge in edges]
 
     def _corners(self, rows: ArrayLike) -> np.ndarray:
         rows, scene = np.asarray(rows, int), self.scene
@@ -114,7 +164,7 @@ def outline(
     chosen : int, optional
         A row to outline in yellow.
     heat : a number for each row of `features`, optional
-        Shown in orange where it is positive, and in blue where it is negative.
+        Ringed in orange where it is strongly positive, and in blue where it is strongly negative.
     title : str
 
     Returns
@@ -138,13 +188,13 @@ def outline(
     check_index("image", image, len(features.images))
     own = np.flatnonzero(features.image_index == image)
     picture = Annotated(features.of_images(image), title, np.flatnonzero(np.isin(own, rows)))
+    picture.origin = f"{features.images.title(image)}, of {features.images.name}."
     if chosen in own:
         picture.chosen = int(np.argmax(own == chosen))
     if heat is not None:
         if np.shape(heat) != (len(features),):
             raise ValueError(f"heat needs a number for each of the {len(features):,} patches.")
-        picture.layer = heat_layer(picture.scene, np.asarray(heat, float)[own])
-        picture.key = ("positive", "negative")
+        picture.heat = np.asarray(heat, float)[own]
     return picture
 
 

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bowlab.features.features import Features
+from bowlab.plots.captions import origin, word_title
 from bowlab.plots.display import beside
 from bowlab.plots.html import Action, Html, count, div, note, tag, wired
-from bowlab.plots.mosaic import Mosaic, Printable, word_row, word_title
+from bowlab.plots.mosaic import Mosaic, word_row
 from bowlab.plots.pictures import Annotated, on_layer
+from bowlab.plots.printing import Printable
 from bowlab.plots.scene import Scene
 from bowlab.runtime.parallel import blas_for
 from bowlab.vocabulary.vocabulary import Vocabulary, vocabulary_of
@@ -59,7 +61,9 @@ def word_map(words: object, image: Any) -> WordMap:
     3
     """
     vocabulary = vocabulary_of(words)
-    return mapped(vocabulary, Scene.of(vocabulary, image))
+    shown = mapped(vocabulary, Scene.of(vocabulary, image))
+    shown.origin = origin(vocabulary, words)
+    return shown
 
 
 def mapped(

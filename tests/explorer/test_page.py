@@ -3,7 +3,6 @@
 import base64
 import gzip
 import io
-import json
 import re
 
 import numpy as np
@@ -94,8 +93,8 @@ def test_it_fits_a_phone(file, theme):
 
 def test_it_holds_each_picture_once_and_no_path(file, toys):
     text = whole_text(file)
-    pictures = json.loads(re.search(r"PICTURES = (\[.*?\])", text)[1])
-    assert len({*pictures}) == len(pictures) <= len(toys)
+    pictures = re.findall(r"url\((data:image/webp.*?)\)", text)
+    assert 0 < len({*pictures}) == len(pictures) <= len(toys)
     assert "image/jpeg" not in text
     assert str(toys.paths[0].parents[1]) not in text
 
@@ -136,7 +135,7 @@ def test_a_report_puts_a_planted_shortcut_first(toys, tmp_path, capsys, options)
     with saved_page(tmp_path / "report.html") as page:
         first = page.locator("section", has_text="look like shortcuts").locator(".row").first
         expect(first).to_contain_text("100% fish")
-        for crop in first.locator(".crop img").all():
+        for crop in first.locator(".crop > *").all():
             height = re.search(r",-([\d.]+)%", crop.get_attribute("style").replace(" ", ""))[1]
             assert float(height) > 80
 

@@ -1,6 +1,8 @@
-import itertools
+import gc
+import io
 import re
 import shutil
+import weakref
 
 import cv2
 import numpy as np
@@ -9,11 +11,12 @@ import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from PIL import Image
+from scipy.spatial.distance import pdist
 
 import bowlab
 from bowlab import Features, ImageSet, mosaic, outline, save_table, word_map
 from bowlab.explorer.word_panes import word_grid
-from bowlab.plots.colours import PALETTE, class_colour
+from bowlab.plots.colours import BLUE, ORANGE, PALETTE, YELLOW, class_colour
 from bowlab.plots.figure import _family_with
 from tests.helpers import cut_patch
 
@@ -43,10 +46,25 @@ def test_outlines_and_heat_lie_on_their_patches():
     images = ImageSet([np.eye(8), np.full((32, 64), 0.5)])
     features = Features(images, np.eye(3), [0, 1, 1], [(4, 4), (9.5, 15.5), (49.5, 15.5)], 5)
     picture = outline(features, [2], heat=[9, 1, -1])
-    ((square,), _), *_ = picture.polygons()
+    *contours, ((square,), _) = picture.polygons()
     assert [*square.min(axis=0), *square.max(axis=0)] == [45, 11, 55, 21]
-    orange, middle, blue = picture.layer[12, [7, 22, 37]].astype(int)
-    assert (orange[0] > orange[2], middle[3], blue[0] < blue[2]) == (True, 0, True)
+    assert [colour for _, colour in contours] == [ORANGE, ORANGE, BLUE, BLUE]
+    for (ring,), colour in contours:
+        middle = (ring.min(axis=0) + ring.max(axis=0)) / 2
+        assert middle == pytest.approx([10 if colour == ORANGE else 50, 16], abs=0.5)
+
+
+def test_heat_leaves_a_pictures_colours_visible():
+    red = np.full((64, 64, 3), (200, 0, 0), np.uint8)
+    features = Features(ImageSet([red]), np.eye(2), 0, [(15.5, 31.5), (47.5, 31.5)], 12)
+    figure = outline(features, heat=[1, -1]).figure()
+    figure.savefig(file := io.BytesIO(), dpi=100)
+    pixels = np.asarray(Image.open(file), int)
+    for x, y in (
+        figure.axes[0].transData.transform([(16, 32), (48, 32), (32, 4)]) * 100 / figure.dpi
+    ):
+        r, g, b, _ = pixels[-round(y), round(x)]
+        assert r > 2 * max(g, b)
 
 
 def test_a_word_map_gives_each_word_its_own_colour(scenes):
@@ -72,9 +90,10 @@ def test_the_map_puts_like_next_to_like(cpm):
 
 
 def test_ten_classes_have_colours_that_can_be_told_apart():
-    lab = cv2.cvtColor(np.float32([[*map(to_rgb, PALETTE)]]), cv2.COLOR_RGB2Lab)[0]
+    colours = [*map(to_rgb, [*PALETTE, ORANGE, BLUE, YELLOW])]
+    lab = cv2.cvtColor(np.float32([colours]), cv2.COLOR_RGB2Lab)[0]
     assert np.hypot(lab[:, 1], lab[:, 2]).min() > 25
-    assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(lab, 2)) > 35
+    assert pdist(lab)[:-3].min() > 35  # The last three pairs have no class in them.
     assert len({*map(class_colour, range(100))}) == 100
 
 
@@ -112,6 +131,41 @@ def test_a_missing_or_changed_image_costs_only_its_own_tiles(toys, tmp_path):
     html = mosaic(images).html()
     assert (html.count("<img"), html.count(">missing<"), html.count(">changed<")) == (2, 1, 1)
     assert "missing changed" in texts(mosaic(images).figure()).replace("  ", " ")
+
+
+def test_drawing_keeps_no_vocabulary_or_features_alive(halves):
+    words = bowlab.KMeansWords(5).fit(halves[0].sample(300)).vocabulary_
+    mosaic(words).html()
+    alive = [weakref.ref(words), weakref.ref(words.features)]
+    del words
+    gc.collect()
+    assert [each() for each in alive] == [None, None]
+
+
+def test_a_still_is_laid_out_with_no_style_sheet(cpm):
+    still = mosaic(cpm, rows=1)._repr_html_()
+    assert re.search(r'class="tiles" style="display:flex;[^"]*max-width', still)
+    assert not re.search("<style|<button|data-action", still)
+
+
+def test_a_mosaic_of_a_sample_says_so(halves, toys):
+    whole = bowlab.KMeansWords(5).fit(halves[0]).vocabulary_
+    some = whole.on(halves[0].sample(100)).counting(halves[0])
+    assert "sample" not in mosaic(whole).html()
+    expected = f"a sample of 100. The counts are of all {len(halves[0]):,}."
+    assert expected in mosaic(some).html()
+    assert expected in texts(mosaic(some, rows=1, patches=2).figure())
+    assert "the first 2 of" in mosaic(toys, patches=2).html()
+
+
+def test_an_export_names_its_model_data_and_threshold_and_marks_words_that_are_off(halves):
+    model = bowlab.BagOfWordsClassifier(words=bowlab.CPMWords(0.4)).fit(halves[0]).without([3])
+    text = texts(mosaic(model, [3, 4], patches=2).figure())
+    images = halves[0].images
+    assert f"at threshold 0.4, from {len(images)} pictures of {images.name}" in text
+    assert "BagOfWordsClassifier(words=CPMWords(threshold=0.4))" in text.replace(" ", "")
+    assert "#3 (switched off)" in text
+    assert "#4 (switched off)" not in text
 
 
 def test_names_stay_text_in_csv(awkward, tmp_path):
