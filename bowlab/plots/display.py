@@ -21,11 +21,10 @@ def as_html(thing: Any) -> Html:
         from bowlab.plots.figure import figure_html  # Matplotlib is slow to import.
 
         return figure_html(thing.get_figure(root=True))
-    if isinstance(thing, pd.Series | pd.DataFrame):
-        return div("table", Markup(pd.DataFrame(thing)._repr_html_()))
     if hasattr(thing, "to_plotly_json"):
         stand_in = note("An interactive Plotly figure is drawn here.")
         return div("plotly", stand_in, data_figure=thing.to_json())
+    thing = thing.to_frame() if isinstance(thing, pd.Series) else thing
     if hasattr(thing, "_repr_html_") and not hasattr(thing, "__html__"):
         return div("table", Markup(thing._repr_html_()))
     return Html(escape("" if thing is None else thing))
