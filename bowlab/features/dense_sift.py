@@ -14,10 +14,13 @@ import numpy as np
 
 from bowlab.features.extractor import Extractor
 from bowlab.features.packed import pack
+from bowlab.features.resizing import describe_resized
 from bowlab.features.sift import normalise_sift
 from bowlab.features.votes import grid_sums
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.parallel import compiled
+
+_LARGEST_TEXTURE = 24  # Pixels. Larger patches show shapes.
 
 
 class DenseSIFT(Extractor):
@@ -66,24 +69,19 @@ class DenseSIFT(Extractor):
         self.root = root
         self.resize = resize
 
+    @property
+    def kind(self) -> str:
+        return "texture" if np.max(self.size) <= _LARGEST_TEXTURE else "shape"
+
     def describe(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        return describe_resized(self._describe_grid, grey, self.resize)
+
+    def _describe_grid(self, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sizes = [check_count("size", size, 4) for size in np.atleast_1d(self.size)]
         if not sizes or any(size % 4 for size in sizes):
             raise ValueError(f"size must be a multiple of 4, the cells across; not {self.size}.")
         step = check_count("step", self.step)
-        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
-        if self.resize is None:
-            return self._describe_grid(grey, sizes, step)
-        scaled = _with_area(grey, check_count("resize", self.resize) ** 2)
-        frames, codes = self._describe_grid(scaled, sizes, step)
-        for axis, side, scaled_side in zip((1, 0), grey.shape, scaled.shape, strict=True):
-            frames[:, axis] = (frames[:, axis] + 0.5) * (side / scaled_side) - 0.5
-        frames[:, 2] *= math.sqrt(grey.size / scaled.size)
-        return frames, codes
-
-    def _describe_grid(
-        self, grey: np.ndarray, sizes: list[int], step: int
-    ) -> tuple[np.ndarray, np.ndarray]:
         frames, codes = [np.empty((0, 4), np.float32)], [np.empty((0, 128), np.uint8)]
         for cell in [size // 4 for size in sizes]:
             if min(grey.shape) > 3 * cell:
@@ -92,13 +90,6 @@ class DenseSIFT(Extractor):
                 frames.append(grid)
                 codes.append(pack(normalise_sift(sums, self.root), np.uint8))
         return np.concatenate(frames), np.concatenate(codes)
-
-
-def _with_area(grey: np.ndarray, area: int) -> np.ndarray:
-    factor = math.sqrt(area / grey.size)
-    height, width = (max(1, round(side * factor)) for side in grey.shape)
-    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
-    return cv2.resize(grey, (width, height), interpolation=method)
 
 
 def _blurred(grey: np.ndarray, cell: int) -> np.ndarray:

@@ -5,8 +5,8 @@ import itertools
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import ClassVar
 
 import cv2
@@ -29,6 +29,8 @@ from bowlab.runtime.scratch import read_back, row_store
 from bowlab.runtime.sharing import settings
 
 _SLOW_TO_DECODE = 4e6  # Pixels.
+_ROWS = "frames", "descriptors"
+_Described = tuple[str, tuple[Arrays, ...]]  # An image's digest, and a result for each extractor.
 
 
 class Extractor(BaseEstimator, Saveable, ABC):
@@ -47,12 +49,31 @@ class Extractor(BaseEstimator, Saveable, ABC):
     <Features: 8 descriptors of length 3, from 8 images>
     """
 
+    # How much its words count beside those of other extractors in a list.
+    weight: ClassVar[float] = 1.0
+    # Whether a picture of one flat colour has any patches.
+    describes_blanks: ClassVar[bool] = False
     # Whether `describe` returns the codes of `pack`, which are then kept on disk and mapped.
     packed: ClassVar[bool] = False
     # Whether one batch of images fills the machine by itself.
     heavy: ClassVar[bool] = False
     # Whether describing is about as quick as reading the result from the cache.
     quick: ClassVar[bool] = False
+
+    @property
+    def kind(self) -> str:
+        """What its words are called beside those of other extractors."""
+        return type(self).__name__
+
+    @property
+    def members(self) -> Sequence["Extractor"]:
+        """The extractors that do its work."""
+        return [self]
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether all of its code is bowlab's."""
+        return all(is_bowlabs(type(each)) for each in (self, *self.members))
 
     @abstractmethod
     def describe(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -96,15 +117,24 @@ class Extractor(BaseEstimator, Saveable, ABC):
         images = images if isinstance(images, ImageSet) else ImageSet(images)
         if not len(images):
             raise ValueError("There are no images to extract features from.")
-        job = functools.partial(self._extract_batch, method=self.method_key())
-        batch_size = 16 if self.heavy else 2  # Small batches keep the cores evenly busy.
+        job = functools.partial(self._extract_batch, methods=[m.method_key() for m in self.members])
+        heavy = any(member.heavy for member in self.members)
+        batch_size = 16 if heavy else 2  # Small batches keep the cores evenly busy.
         batches = [images.paths[block] for block in blocks(len(images), batch_size)]
         # Once glibc has freed a block this large, it stops handing each image's working memory
         # back to the system, and faulting it in again under a lock that all threads share.
         np.empty(30 * 2**20, np.uint8)
-        results = map_jobs(job, batches, "Extracting", heavy=self.heavy)
+        results = map_jobs(job, batches, "Extracting", heavy=heavy)
         with _serial_opencv, closing(results):  # A traceback would keep the jobs' threads alive.
-            return self._gathered(images, itertools.chain.from_iterable(results))
+            features = self._gathered(images, itertools.chain.from_iterable(results))
+        counts = np.bincount(features.image_index, minlength=len(images))
+        if len(empty := np.flatnonzero(counts == 0)):
+            warnings.warn(
+                f"{len(empty):,} of {len(images):,} images gave no descriptors, such as "
+                f"{images.title(empty[0])}. They are blank, tiny or without detail.",
+                stacklevel=2,
+            )
+        return features
 
     def _snapshot(self) -> "Extractor | None":
         """A copy, unless this is a subclass that keeps its settings in a way of its own."""
@@ -114,25 +144,31 @@ class Extractor(BaseEstimator, Saveable, ABC):
 
     def method_key(self) -> str | None:
         """What results are cached under; None for a user's class, whose code could change."""
-        if not is_bowlabs(type(self)):
+        if not self.is_built_in:
             return None
         code = code_fingerprint("datasets", "features")
         return fingerprint(repr(settings(self)), code, cv2.__version__, PIL.__version__)
 
-    def _extract_batch(self, sources: list[Source], method: str | None) -> list[tuple[str, Arrays]]:
-        """Each image's digest, and its `_result`, from the cache if it is there."""
+    def _extract_batch(self, sources: list[Source], methods: list[str | None]) -> list[_Described]:
+        """Each image's digest and results. It is decoded once, or not at all if they are cached."""
         digests = [content_digest(source) for source in sources]
-        keys = [f"features/{method}/{digest}" for digest in digests]
-        results = [read_cached(key) if method else {} for key in keys]
-        missing = [i for i, result in enumerate(results) if not result]
-        pictures = [read_picture(sources[i]) for i in missing]
-        described = self.describe_batch([picture.pixels for picture in pictures]) if missing else []
-        for i, picture, patches in zip(missing, pictures, described, strict=True):
-            results[i] = self._result(picture, *patches)
-            is_slow = not self.quick or math.prod(picture.full_size) > _SLOW_TO_DECODE
-            if method and is_slow:
-                write_cached(keys[i], results[i])
-        return list(zip(digests, results, strict=True))
+        picture = functools.cache(lambda i: read_picture(sources[i]))
+        by_member = []
+        for member, method in zip(self.members, methods, strict=True):
+            keys = [f"features/{method}/{digest}" for digest in digests]
+            results = [read_cached(key) if method else {} for key in keys]
+            missing = [i for i, result in enumerate(results) if not result]
+            found = member.describe_batch([picture(i).pixels for i in missing]) if missing else []
+            for i, patches in zip(missing, found, strict=True):
+                results[i] = member._result(picture(i), *patches)
+                is_slow = not member.quick or math.prod(picture(i).full_size) > _SLOW_TO_DECODE
+                if picture(i).blank:  # Never cached, as it depends on the extractor's company.
+                    kept = slice(None if self.describes_blanks else 0)
+                    results[i] |= {name: results[i][name][kept] for name in _ROWS}
+                elif method and is_slow:
+                    write_cached(keys[i], results[i])
+            by_member.append(results)
+        return list(zip(digests, zip(*by_member, strict=True), strict=True))
 
     def _result(self, picture: Picture, frames: np.ndarray, descriptors: np.ndarray) -> Arrays:
         """What `describe` gave, in the pixels of the full-size image."""
@@ -143,40 +179,54 @@ class Extractor(BaseEstimator, Saveable, ABC):
                 "describe must return (n, 4) frames and (n, d) descriptors, even where n is 0; "
                 f"not shapes {frames.shape} and {descriptors.shape}."
             )
-        if picture.blank:
-            frames, descriptors = frames[:0], descriptors[:0]
         if picture.pixels.shape[1::-1] != picture.full_size:
             frames[:, :2] = picture.to_full(frames[:, :2])
             frames[:, 2] *= picture.zoom.max()
         return {"frames": frames, "descriptors": descriptors, "size": np.array(picture.full_size)}
 
-    def _gathered(self, images: ImageSet, results: Iterable[tuple[str, Arrays]]) -> Features:
+    def _gathered(self, images: ImageSet, described: Iterable[_Described]) -> Features:
         """Join the results as they come. Packed ones go to disk, and never fill the memory."""
-        digests, sizes, counts = [], [], []
-        with row_store(self.packed) as frame_store, row_store(self.packed) as descriptor_store:
-            for digest, result in results:
+        digests, sizes = [], []
+        with ExitStack() as files:
+            piles = [_Pile(member, files) for member in self.members]
+            for digest, results in described:
                 digests.append(digest)
-                sizes.append(result["size"])
-                counts.append(len(result["frames"]))
-                frame_store.write(result["frames"].ravel().data)
-                descriptor_store.write(result["descriptors"].ravel().data)
-            frames = read_back(frame_store, like=result["frames"])
-            descriptors = read_back(descriptor_store, like=result["descriptors"])
-        if empty := [image for image, count in enumerate(counts) if not count]:
-            warnings.warn(
-                f"{len(empty):,} of {len(images):,} images gave no descriptors, such as "
-                f"{images.title(empty[0])}. They are blank, tiny or without detail.",
-                stacklevel=3,
-            )
+                sizes.append(results[0]["size"])
+                for pile, result in zip(piles, results, strict=True):
+                    pile.add(result)
+            images = images.pinned(digests)
+            return self._joined([pile.features(images, np.array(sizes)) for pile in piles])
+
+    def _joined(self, parts: list[Features]) -> Features:
+        """Its features, given those of each of its `members`."""
+        return parts[0]
+
+
+class _Pile:
+    """One extractor's results so far."""
+
+    def __init__(self, extractor: Extractor, files: ExitStack) -> None:
+        self.extractor = extractor
+        self.counts: list[int] = []
+        self.stores = {name: files.enter_context(row_store(extractor.packed)) for name in _ROWS}
+
+    def add(self, result: Arrays) -> None:
+        self.last = result
+        self.counts.append(len(result["frames"]))
+        for name, store in self.stores.items():
+            store.write(result[name].ravel().data)
+
+    def features(self, images: ImageSet, sizes: np.ndarray) -> Features:
+        frames, descriptors = (read_back(self.stores[name], self.last[name]) for name in _ROWS)
         return Features(
-            images.pinned(digests),
-            PackedDescriptors(descriptors) if self.packed else descriptors,
-            image_index=np.repeat(np.arange(len(images), dtype=np.int32), counts),
+            images,
+            PackedDescriptors(descriptors) if self.extractor.packed else descriptors,
+            image_index=np.repeat(np.arange(len(images), dtype=np.int32), self.counts),
             positions=frames[:, :2],
             scales=frames[:, 2],
             angles=frames[:, 3],
-            image_sizes=np.array(sizes),
-            extractor=self._snapshot(),
+            image_sizes=sizes,
+            extractor=self.extractor._snapshot(),
         )
 
 

@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bowlab.datasets.image_set import ImageSet
-from bowlab.features.packed import Descriptors, PackedDescriptors, rows_of
-from bowlab.runtime.archive import Saveable, is_bowlabs
+from bowlab.features.mixed import MixedDescriptors, by_kind
+from bowlab.features.packed import Descriptors, StoredDescriptors, rows_of
+from bowlab.runtime.archive import Saveable
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.parallel import map_blocks
 from bowlab.runtime.sharing import settings
+
+_FRAMES = "image_index", "positions", "scales", "angles"
 
 
 class Features(Saveable):
@@ -44,7 +47,7 @@ class Features(Saveable):
     def __init__(
         self,
         images: ImageSet,
-        descriptors: ArrayLike | PackedDescriptors,
+        descriptors: ArrayLike | StoredDescriptors,
         image_index: ArrayLike,
         positions: ArrayLike,
         scales: ArrayLike = 16.0,
@@ -77,7 +80,7 @@ class Features(Saveable):
 
     def _saved(self, attribute: str) -> Any:
         # Without a user's extractor, saved words open where its class is not defined.
-        is_left_out = attribute == "extractor" and not is_bowlabs(type(self.extractor))
+        is_left_out = attribute == "extractor" and not getattr(self.extractor, "is_built_in", False)
         return None if is_left_out else getattr(self, attribute)
 
     def pinned(self) -> "Features":
@@ -88,6 +91,35 @@ class Features(Saveable):
     def class_index(self) -> np.ndarray:
         """Each descriptor's place in `images.classes`, by its image's `main_class`."""
         return self.images.main_class[self.image_index]
+
+    @property
+    def kinds(self) -> list[str]:
+        """The names of the kinds of descriptor, such as "shape" and "colour"."""
+        if isinstance(self.descriptors, MixedDescriptors):
+            return list(self.descriptors.parts)
+        return [getattr(self.extractor, "kind", "patch")]
+
+    @property
+    def kind_index(self) -> np.ndarray:
+        """Each descriptor's place in `kinds`."""
+        return getattr(self.descriptors, "kind_index", np.zeros(len(self), np.uint8))
+
+    @classmethod
+    def joined(cls, parts: dict[str, "Features"], extractor: Any) -> "Features":
+        """Several kinds of features of the same images, by name, one kind after another."""
+        joined = copy.copy(next(iter(parts.values())))
+        descriptors = {name: part.descriptors for name, part in parts.items()}
+        joined.descriptors, joined.extractor = MixedDescriptors.stacked(descriptors), extractor
+        for name in _FRAMES:
+            setattr(joined, name, np.concatenate([getattr(part, name) for part in parts.values()]))
+        return joined
+
+    def of_kind(self, kind: int) -> "Features":
+        """The features of one of several `kinds`, as their own extractor made them."""
+        own, descriptors = by_kind(self.descriptors)[kind]
+        part = self._with_rows(own, descriptors)
+        part.extractor = self.extractor and self.extractor.members[kind]
+        return part
 
     def sizes(self) -> np.ndarray:
         """Each image's width and height."""
@@ -108,9 +140,12 @@ class Features(Saveable):
 
     def take(self, rows: np.ndarray) -> "Features":
         """A copy of the descriptors with these row numbers, and of the whole set of images."""
+        return self._with_rows(rows, rows_of(self.descriptors, rows))
+
+    def _with_rows(self, rows: np.ndarray, descriptors: Descriptors) -> "Features":
         subset = self._with_images(self.images[:])
-        subset.descriptors = rows_of(self.descriptors, rows)
-        for name in ("image_index", "positions", "scales", "angles"):
+        subset.descriptors = descriptors
+        for name in _FRAMES:
             setattr(subset, name, getattr(self, name)[rows])
         return subset
 
@@ -170,9 +205,9 @@ def check_same_extractor(first: object, second: object) -> None:
         )
 
 
-def checked_descriptors(descriptors: ArrayLike | PackedDescriptors) -> Descriptors:
+def checked_descriptors(descriptors: ArrayLike | StoredDescriptors) -> Descriptors:
     """Descriptors as a finite (n, d) float32 array, unless they are packed."""
-    if isinstance(descriptors, PackedDescriptors):
+    if isinstance(descriptors, StoredDescriptors):
         return descriptors
     array = np.asarray(descriptors, np.float32)
     if array.ndim != 2:

@@ -8,34 +8,26 @@ from bowlab.runtime.archive import Saveable
 from bowlab.runtime.parallel import compiled
 
 
-class PackedDescriptors(Saveable):
-    """An (n, d) array of unit rows that is unpacked to float32 as it is indexed.
-
-    `codes` holds each row scaled so that its largest value fills the byte. It may be mapped from
-    disk. `numpy.asarray` unpacks everything.
-    """
+class StoredDescriptors(Saveable):
+    """An (n, d) array whose float32 rows are made as it is indexed, or by `numpy.asarray`."""
 
     dtype = np.dtype(np.float32)
     ndim = 2
+    shape: tuple[int, int]
 
-    def __init__(self, codes: np.ndarray) -> None:
-        self._store = np.asarray(codes)
-        self._rows: np.ndarray | None = None
+    def read(self, rows: Any) -> np.ndarray:
+        """The floats of a row's number, a slice, a list of numbers or a mask."""
+        raise NotImplementedError
 
-    @property
-    def codes(self) -> np.ndarray:
-        return self._store if self._rows is None else self._store[self._rows]
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self._store if self._rows is None else self._rows), self._store.shape[1]
+    def subset(self, numbers: np.ndarray) -> "StoredDescriptors":
+        """Some rows, still stored."""
+        raise NotImplementedError
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __getitem__(self, index: Any) -> np.ndarray:
         rows, *rest = index if isinstance(index, tuple) else (index,)
-        rows = list(rows) if isinstance(rows, tuple) else rows
         columns: Any = rest[0] if rest else Ellipsis
         adds_an_axis = rows is None or columns is None or np.ndim(rows) > 1
         pairs_up = np.ndim(rows) > 0 and np.ndim(columns) > 0
@@ -44,29 +36,49 @@ class PackedDescriptors(Saveable):
                 "Packed descriptors take rows, or rows and a slice of columns. "
                 "For other indexing, call numpy.asarray first."
             )
-        codes = self._store[rows if self._rows is None else self._rows[rows]]
-        unpacked = _unpack(np.atleast_2d(codes)).reshape(codes.shape)
-        return unpacked if columns is Ellipsis else unpacked[..., columns]
+        floats = self.read(list(rows) if isinstance(rows, tuple) else rows)
+        return floats if columns is Ellipsis else floats[..., columns]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
+
+
+class PackedDescriptors(StoredDescriptors):
+    """Unit rows, as `codes` that are scaled so that each row's largest value fills a byte.
+
+    The codes may be mapped from disk, so a subset only notes its `rows` among them.
+    """
+
+    def __init__(self, codes: np.ndarray, rows: np.ndarray | None = None) -> None:
+        self._store, self._rows = np.asarray(codes), rows
+        self.shape = len(self._store if rows is None else rows), self._store.shape[1]
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self._store if self._rows is None else self._store[self._rows]
+
+    def read(self, rows: Any) -> np.ndarray:
+        codes = self._store[rows if self._rows is None else self._rows[rows]]
+        return _unpack(np.atleast_2d(codes)).reshape(codes.shape)
+
+    def subset(self, numbers: np.ndarray) -> "PackedDescriptors":
+        return PackedDescriptors(
+            self._store, numbers if self._rows is None else self._rows[numbers]
+        )
 
     def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
         return PackedDescriptors, (self.codes,)  # A subset travels without the whole store.
 
 
-Descriptors = np.ndarray | PackedDescriptors
+Descriptors = np.ndarray | StoredDescriptors
 
 
 def rows_of(descriptors: Descriptors, rows: slice | np.ndarray) -> Descriptors:
-    """`descriptors[rows]`, still packed and unread if they were packed."""
+    """`descriptors[rows]`, still stored and unread if they were stored."""
     if isinstance(descriptors, np.ndarray):
         return descriptors[rows]
     are_numbers = np.asarray(rows).dtype.kind in "iu"
-    numbers = np.array(rows) if are_numbers else np.arange(len(descriptors))[rows]
-    subset = PackedDescriptors(descriptors._store)
-    subset._rows = numbers if descriptors._rows is None else descriptors._rows[numbers]
-    return subset
+    return descriptors.subset(np.array(rows) if are_numbers else np.arange(len(descriptors))[rows])
 
 
 def pack(descriptors: np.ndarray, dtype: type) -> np.ndarray:

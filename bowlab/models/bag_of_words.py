@@ -1,17 +1,18 @@
 """From images to histograms to classes, as scikit-learn estimators."""
 
 import copy
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from bowlab.algorithms.by_kind import WordsByKind
 from bowlab.algorithms.kmeans import KMeansWords
 from bowlab.algorithms.words import Words
 from bowlab.classify.choice import named_machine
@@ -19,6 +20,7 @@ from bowlab.classify.kernels import check_kernel_size
 from bowlab.classify.metrics import mean_score
 from bowlab.classify.ridge import KernelRidge
 from bowlab.datasets.image_set import ImageSet
+from bowlab.features.combined import as_extractor
 from bowlab.features.extractor import Extractor
 from bowlab.features.features import Features, check_same_extractor
 from bowlab.features.hessian_laplace import HessianLaplace
@@ -33,22 +35,29 @@ from bowlab.models.inputs import (
     truth_of,
 )
 from bowlab.runtime.archive import Saveable
-from bowlab.runtime.checks import check_range
+from bowlab.runtime.checks import check_index, check_range
 from bowlab.runtime.sharing import sharing
-from bowlab.vocabulary.histograms import check_pyramid, without_words, word_histograms
+from bowlab.vocabulary.clusters import count_pairs
+from bowlab.vocabulary.histograms import check_pyramid, coarser, weighted, word_histograms
 from bowlab.vocabulary.vocabulary import Vocabulary
+
+Extractors = Extractor | Sequence[Extractor] | None
+AnyWords = Words | Sequence[Words] | Vocabulary | None
 
 
 class _BagOfWords(BaseEstimator, Saveable):
     """The steps that the transformer and the classifier share."""
 
-    extractor: Extractor | None
-    words: Words | Vocabulary | None
+    extractor: Extractors
+    words: AnyWords
     extractor_: Any
     words_: Words | None
     vocabulary_: Vocabulary
     pyramid_: int
+    # Files of earlier formats have none of these three.
     power_ = 1.0
+    shares_ = np.ones(1)  # Of each kind of word, in a histogram.
+    rarity_: np.ndarray | None = None
 
     def features(self, X: Images) -> Features:
         """The features of some images, by the extractor that this model was fitted with."""
@@ -63,45 +72,64 @@ class _BagOfWords(BaseEstimator, Saveable):
             )
         return extracted(self.extractor_, images_of(as_data(X)))
 
-    def _uses_default_extractor(self, data: Data) -> bool:
+    def counts(self, X: Images) -> pd.DataFrame:
+        """How many patches of each word each image has: a row an image, and a column a word."""
+        features = self.features(X)
+        images, words = features.images, self.vocabulary_.quantise(features)
+        counts = count_pairs(features.image_index, words, (len(images), len(self.vocabulary_)))
+        files = pd.Index([images.title(i) for i in range(len(images))], name="file")
+        return pd.DataFrame(counts.toarray(), files, self._word_titles())
+
+    def _word_titles(self) -> list[str]:
+        """Such as "colour 2104", or "shape 17: a wheel"."""
+        names, off = dict(self.vocabulary_.names), set(self.vocabulary_.off)
+        return [
+            f"{kind} {word}" + f": {names.get(word)}" * (word in names) + " (off)" * (word in off)
+            for word, kind in self.vocabulary_.kinds.items()
+        ]
+
+    def _chooses_extractor(self, data: Data) -> bool:
         is_unset = self.extractor is None and isinstance(data, ImageSet)
         return is_unset and isinstance(self.words, KMeansWords | None)
 
-    def _choose_extractor(self, data: Data) -> Any:
-        if not (
-            isinstance(self.extractor, Extractor | None)
-            and isinstance(self.words, Words | Vocabulary | None)
-        ):
+    def _extractor_for(self, data: Data) -> Extractor | None:
+        if self._chooses_extractor(data):
+            default = recipes.shape_extractor() if self.words else recipes.default_extractors()
+            return as_extractor(default)
+        for owner in (self, self.words, data):
+            if (extractor := getattr(owner, "extractor", None)) is not None:
+                return clone(as_extractor(extractor))
+        if isinstance(self.words, Vocabulary) and isinstance(data, ImageSet):
+            raise ValueError("Give the extractor that this vocabulary was made with.")
+        return None if isinstance(data, Features) else HessianLaplace()
+
+    def _algorithm_for(self, features: Features) -> Words:
+        given = self.words or recipes.default_words(features, getattr(self, "random_state", 0))
+        listed = given if isinstance(given, list | tuple) else [given] * len(features.kinds)
+        if not all(isinstance(words, Words) for words in listed):
             raise TypeError(
                 "Give an extractor and then words, such as extractor=HessianLaplace(), "
-                f"words=KMeansWords(300); not {self.extractor!r} and {self.words!r}."
+                f"words=KMeansWords(300); not words={self.words!r}."
             )
-        if self._uses_default_extractor(data):
-            return recipes.upright_extractor()
-        for owner in (self, self.words, data):
-            if extractor := getattr(owner, "extractor", None):
-                return clone(extractor)
-        if isinstance(data, Features):
-            return None
-        if isinstance(self.words, Vocabulary):
-            raise ValueError("Give the extractor that this vocabulary was made with.")
-        return HessianLaplace()
+        return clone(listed[0] if len(listed) == len(features.kinds) == 1 else WordsByKind(listed))
 
-    def _with_words(self, data: Data, extractor: Any) -> tuple[Self, Features]:
+    def _with_words(self, data: Data) -> tuple[Self, Features]:
         """A copy that has its extractor and its vocabulary, and the training features."""
         fitted = copy.copy(self)
-        fitted.extractor_ = extractor
+        fitted.extractor_ = self._extractor_for(data)
         features = fitted.features(data).pinned()
         if isinstance(self.words, Vocabulary):
-            fitted.words_, fitted.vocabulary_ = None, self.words
+            fitted.words_, fitted.vocabulary_ = None, self.words.with_off([])
             shown = self.words.features
             if shown is None or not np.array_equal(shown.images.classes, features.images.classes):
                 # Views explain a model by its own classes, so the words need their patches.
                 fitted.vocabulary_ = self.words.on(features)
         else:
-            seed = getattr(self, "random_state", 0)
-            words = clone(self.words or recipes.default_words(features, seed)).fit(features)
-            fitted.words_, fitted.vocabulary_ = words, words.vocabulary_
+            fitted.words_ = self._algorithm_for(features).fit(features)
+            fitted.vocabulary_ = fitted.words_.vocabulary_
+        members = getattr(fitted.extractor_, "members", [])
+        weights = np.array([each.weight for each in members] or [1.0] * len(features.kinds))
+        fitted.shares_ = weights / weights.sum()
         return fitted, features
 
     def _histograms(self, X: Images) -> sparse.csr_array:
@@ -110,7 +138,14 @@ class _BagOfWords(BaseEstimator, Saveable):
 
     def count(self, words: np.ndarray, features: Features) -> sparse.csr_array:
         """The histograms of some features, given their words. Every word is on."""
-        return word_histograms(words, len(self.vocabulary_), features, self.pyramid_, self.power_)
+        counts = word_histograms(words, len(self.vocabulary_), features, self.pyramid_, self.power_)
+        return self._weighted(counts, self.rarity_)
+
+    def _weighted(
+        self, histograms: sparse.csr_array, weights: np.ndarray | None = None
+    ) -> sparse.csr_array:
+        weights = np.ones(len(self.vocabulary_)) if weights is None else weights
+        return weighted(histograms, weights, self.vocabulary_.kind_index, self.shares_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -136,8 +171,8 @@ class BagOfWordsTransformer(TransformerMixin, _BagOfWords):
 
     def __init__(
         self,
-        extractor: Extractor | None = None,
-        words: Words | Vocabulary | None = None,
+        extractor: Extractors = None,
+        words: AnyWords = None,
         *,
         pyramid: int = 1,
     ) -> None:
@@ -150,7 +185,7 @@ class BagOfWordsTransformer(TransformerMixin, _BagOfWords):
         data = as_data(X, y)
         pyramid = check_pyramid(self.pyramid)
         with sharing():
-            fitted, _ = self._with_words(data, self._choose_extractor(data))
+            fitted, _ = self._with_words(data)
         self.__dict__.update(vars(fitted), pyramid_=pyramid)
         return self
 
@@ -164,30 +199,38 @@ class BagOfWordsTransformer(TransformerMixin, _BagOfWords):
         """(images, bins) rows that sum to 1."""
         return self._histograms(X)
 
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """A name for each bin: its word's kind, number and name, and its cell of the pyramid."""
+        check_is_fitted(self, "vocabulary_")
+        sides = [2**level for level in range(1, self.pyramid_)]
+        cells = [f", cell {i + 1} of {side}×{side}" for side in sides for i in range(side**2)]
+        titles = self._word_titles()
+        return np.array([title + cell for cell in ["", *cells] for title in titles], object)
+
 
 class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
     """An image classifier: local descriptors, visual words, histograms and a tuned machine.
 
     Images are paths, arrays of pixels, PIL images, an `ImageSet` or ready `Features`. With no
-    arguments it uses dense SIFT and 1,500 K-means words. If objects turn out to keep no place
-    in the frame, it also tries keypoints that turn with them, and keeps the better.
+    arguments it has K-means words of three kinds: shape, texture and colour.
 
     Parameters
     ----------
-    extractor : Extractor, optional
-        By default the one that made the given features or vocabulary. Otherwise dense SIFT
-        for K-means, and `HessianLaplace()` for any other words.
-    words : Words or Vocabulary, optional
-        An algorithm, by default K-means, or a finished vocabulary to use as it is.
+    extractor : Extractor or list of them, optional
+        Each of a list gets its own words. By default it is the one that made the given features
+        or vocabulary. Otherwise it is dense SIFT if you name K-means words, and
+        `HessianLaplace()` if you name any others.
+    words : Words, list of Words, or Vocabulary, optional
+        An algorithm, by default K-means; one for each extractor; or a finished vocabulary.
     kernel : "intersection", "chi2", "rbf" or "linear"
     classifier : "ridge" or "svm"
         `KernelRidge`, or the papers' `KernelSVM`.
     pyramid : int, optional
         Levels of the spatial pyramid; 1 is a plain histogram. By default it is chosen from 1 to 3
-        where the extractor is the default dense one, and is 1 elsewhere.
+        for the default extractor and for a list of extractors, and is 1 otherwise.
     power : float, optional
         Each bin is raised to this, to damp words that fill an image. By default it is 0.5 where
-        the extractor is the default one, and 1 elsewhere.
+        the pyramid is chosen, and 1 otherwise.
     C : number, or numbers to choose from, optional
         Larger values fit the training images more closely. By default it is tuned.
     random_state : int or None
@@ -212,8 +255,8 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
 
     def __init__(
         self,
-        extractor: Extractor | None = None,
-        words: Words | Vocabulary | None = None,
+        extractor: Extractors = None,
+        words: AnyWords = None,
         kernel: str = "intersection",
         *,
         classifier: str = "ridge",
@@ -243,49 +286,38 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
         machine.check(images.labels)
         check_kernel_size(len(images), len(images))
         with sharing():
-            fitted = self._best_recipe(data)
+            fitted = self._with_histograms(data)
+        if len(fitted.shares_) > 1 and self.C is None:
+            machine.set_params(C=recipes.C_GRID)
         own = fitted.training_images_
         fitted.classifier_ = machine.fit(fitted.histograms_, own.labels, own.units())
         fitted.classes_ = own.classes
         self.__dict__.update(vars(fitted), words_off_=[])
         return self
 
-    def _best_recipe(self, data: Data) -> Self:
-        """A copy that has its training histograms."""
-        is_default = self._uses_default_extractor(data)
-        pyramids = recipes.PYRAMIDS if is_default else (1,)
-        if self.pyramid is not None:
-            pyramids = (check_pyramid(self.pyramid),)
-        power = recipes.POWER if is_default else 1.0
-        if self.power is not None:
-            power = check_range("power", self.power, 0.01, 1)
-        candidates = self._candidates(data, self._choose_extractor(data), pyramids, power)
-        if len(candidates) == 1:
-            return candidates[0]
-        merits = [each._agreement() for each in candidates]
-        layout_helps = merits[-1] >= merits[0] + recipes.LAYOUT_GAIN
-        if self.words is None and not layout_helps:
-            with warnings.catch_warnings(action="ignore"):  # Smooth pictures have no keypoints.
-                turning = extracted(recipes.turning_extractor(), images_of(data))
-            if len(turning):
-                candidates += self._candidates(turning, turning.extractor, [1], power)
-                merits.append(candidates[-1]._agreement())
-        return candidates[np.argmax(merits)]
-
-    def _candidates(
-        self, data: Data, extractor: Any, pyramids: Sequence[int], power: float
-    ) -> list[Self]:
-        fitted, features = self._with_words(data, extractor)
+    def _with_histograms(self, data: Data) -> Self:
+        """A copy that has everything but its machine."""
+        levels = None if self.pyramid is None else check_pyramid(self.pyramid)
+        power = None if self.power is None else check_range("power", self.power, 0.01, 1)
+        fitted, features = self._with_words(data)
         fitted.training_images_ = features.images[:]
-        candidates = [copy.copy(fitted) for _ in pyramids]
-        for each, levels in zip(candidates, pyramids, strict=True):
-            each.pyramid_, each.power_ = levels, power
-            each.histograms_ = each._histograms(features)
-        return candidates
+        is_mixed = len(features.kinds) > 1
+        follows_recipe = is_mixed or self._chooses_extractor(data)
+        fitted.power_ = power or (recipes.POWER if follows_recipe else 1.0)
+        fitted.pyramid_ = levels or (max(recipes.PYRAMIDS) if follows_recipe else 1)
+        fitted.rarity_ = recipes.rarity(fitted.vocabulary_) if is_mixed else None
+        fitted.histograms_ = fitted._histograms(features)
+        if follows_recipe and levels is None:
+            fitted.pyramid_ = max(recipes.PYRAMIDS, key=fitted._agreement)
+            fitted.histograms_ = fitted._first_levels(fitted.pyramid_)
+        return fitted
 
-    def _agreement(self) -> float:
-        images = self.training_images_
-        return KernelRidge(self.kernel).agreement(self.histograms_, images.labels, images.units())
+    def _first_levels(self, levels: int) -> sparse.csr_array:
+        return self._weighted(coarser(self.histograms_, len(self.vocabulary_), levels))
+
+    def _agreement(self, levels: int) -> float:
+        images, histograms = self.training_images_, self._first_levels(levels)
+        return KernelRidge(self.kernel).agreement(histograms, images.labels, images.units())
 
     def without(self, words: Iterable[int], *, instead: bool = False) -> Self:
         """A copy that is trained again, with the same C, as if these words did not occur.
@@ -294,11 +326,23 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
         """
         check_is_fitted(self, "classifier_")
         model = copy.copy(self)
-        already_off = [] if instead else self.words_off_
-        model.words_off_ = sorted({*already_off, *map(int, words)})
-        histograms = without_words(self.histograms_, model.words_off_, len(self.vocabulary_))
+        numbers = {check_index("A word", int(word), len(self.vocabulary_)) for word in words}
+        model.words_off_ = sorted(numbers.union([] if instead else self.words_off_))
+        model.vocabulary_ = self.vocabulary_.with_off(model.words_off_)
+        histograms = model.ignoring(self.histograms_)
         model.classifier_ = self.classifier_.refit(histograms, self.training_images_.labels)
         return model
+
+    def ignoring(self, histograms: sparse.csr_array) -> sparse.csr_array:
+        """Histograms as if the words that are off had never been found.
+
+        The other words grow to fill their place. Otherwise the class that lost most would draw
+        in every doubtful image.
+        """
+        if not self.words_off_:
+            return histograms
+        is_on = ~np.isin(np.arange(len(self.vocabulary_)), self.words_off_)
+        return self._weighted(histograms.copy(), is_on)
 
     def with_vocabulary(self, vocabulary: Vocabulary) -> Self:
         """A copy that is trained on the same images with other words, such as another cut."""
@@ -312,7 +356,7 @@ class BagOfWordsClassifier(ClassifierMixin, _BagOfWords):
 
     def histograms(self, X: Images) -> sparse.csr_array:
         """The histograms that the machine sees."""
-        return without_words(self._histograms(X), self.words_off_, len(self.vocabulary_))
+        return self.ignoring(self._histograms(X))
 
     def predict(self, X: Images) -> np.ndarray:
         """Each image's class; or, after training on a table, a row of 1 and -1."""

@@ -1,33 +1,58 @@
-"""What a model uses where it is told nothing. These were chosen on problems F to H."""
+"""What a model uses where it is told nothing. docs/defaults.md says how well it does."""
+
+import numpy as np
 
 from bowlab.algorithms.kmeans import KMeansWords, distinct_points
 from bowlab.algorithms.words import Words
+from bowlab.features.dense_colour import DenseColour
 from bowlab.features.dense_sift import DenseSIFT
 from bowlab.features.extractor import Extractor
 from bowlab.features.features import Features
-from bowlab.features.hessian_laplace import HessianLaplace
+from bowlab.features.mixed import by_kind
+from bowlab.features.packed import Descriptors
+from bowlab.vocabulary.vocabulary import Vocabulary
 
-PYRAMIDS: tuple[int, ...] = (1, 2, 3)
-LAYOUT_GAIN = 0.01  # If the finest pyramid gains less agreement, objects may lie at any angle.
+PYRAMIDS = (1, 2, 3)
 POWER = 0.5  # A sky or a wall fills one word with patches, and says no more for that.
+C_GRID = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 _MOST_WORDS = 1500
-_PATCHES_PER_WORD = 10
+_FEWER_WORDS = {"texture": 600, "colour": 256}  # Beside other kinds.
+_LEAST_PATCHES, _MOST_PATCHES = 10, 50  # For each word.
 
 
-def upright_extractor() -> Extractor:
-    """Large patches on a grid, for things that mostly stand the same way up."""
+def shape_extractor() -> Extractor:
+    """Large patches on a grid."""
     return DenseSIFT((32, 48, 64, 96), 12, resize=256)
 
 
-def turning_extractor() -> Extractor:
-    """Patches that turn with the picture, for things that lie at any angle."""
-    return HessianLaplace(max_keypoints=500, oriented=True, root=True, peak_threshold=0.0003)
+def default_extractors() -> list[Extractor]:
+    """Shape, texture and colour."""
+    return [shape_extractor(), DenseSIFT((16, 24), 10, resize=256), DenseColour()]
 
 
-def default_words(features: Features, seed: int | None) -> Words:
-    """Quick K-means, with fewer words where there are few different descriptors."""
-    enough = _MOST_WORDS * _PATCHES_PER_WORD
-    sample = features.descriptors[:: max(len(features) // (3 * enough), 1)]
+def default_words(features: Features, seed: int | None) -> list[Words]:
+    """Quick K-means for each kind of feature."""
+    parts = by_kind(features.descriptors)
+    most = _FEWER_WORDS if len(parts) > 1 else {}
+    return [
+        _k_means(descriptors, most.get(kind, _MOST_WORDS), seed)
+        for kind, (_, descriptors) in zip(features.kinds, parts, strict=True)
+    ]
+
+
+def rarity(vocabulary: Vocabulary) -> np.ndarray:
+    """A weight for each word, which is higher if few images have it: a smooth form of tf-idf."""
+    found = vocabulary.occurrences
+    return np.log1p(len(found.features.images) / np.maximum(found.n_images, 1))
+
+
+def _k_means(descriptors: Descriptors, most: int, seed: int | None) -> Words:
+    """With fewer words where there are few different descriptors."""
+    enough = most * _LEAST_PATCHES
+    sample = descriptors[:: max(len(descriptors) // (3 * enough), 1)]
     n_distinct = len(distinct_points(sample, enough, 0))
-    n_words = max(n_distinct // _PATCHES_PER_WORD, min(n_distinct, 20), 1)
-    return KMeansWords(n_words, max_iter=6, max_descriptors=75_000, random_state=seed)
+    n_words = max(n_distinct // _LEAST_PATCHES, min(n_distinct, 20), 1)
+    return KMeansWords(n_words, max_iter=6, max_descriptors=most * _MOST_PATCHES, random_state=seed)
+
+
+upright_extractor = shape_extractor

@@ -45,9 +45,21 @@ def load(path: PathLike, images: PathLike | None = None) -> Any:
     for each in image_sets:
         if each.multilabel:
             each.labels = LabelTable(each.labels)
+    for model in objects:
+        _restore_links(model)
     if images is not None:
         _find_images(image_sets, full_path(images))
     return whole
+
+
+def _restore_links(model: Any) -> None:
+    """Tell a model's vocabulary what a file records only in the model."""
+    if getattr(model, "extractor_", None) is not None:
+        # A user's own extractor is left out of the words, so that they open without its class.
+        patches = model.vocabulary_.occurrences.features
+        patches.extractor = patches.extractor or model.extractor_
+    if hasattr(model, "words_off_"):
+        model.vocabulary_ = (model.words_ or model).vocabulary_.with_off(model.words_off_)
 
 
 def _find_images(image_sets: list[ImageSet], folder: Path) -> None:

@@ -27,7 +27,7 @@ def _fitted(fields: str) -> dict[str, str]:
 
 
 _MACHINE = _fitted("multilabel absent classes support weights intercepts sigma C")
-_MODEL = "extractor words vocabulary pyramid"
+_MODEL = "extractor words vocabulary pyramid shares"
 
 KINDS = {
     "images": Kind(
@@ -41,6 +41,9 @@ KINDS = {
         {},
     ),
     "packed": Kind("PackedDescriptors", _named("codes"), {}),
+    "mixed": Kind("MixedDescriptors", _named("parts kind_index"), {}),
+    "combined": Kind("CombinedExtractor", _named("extractors"), {}),
+    "dense-colour": Kind("DenseColour", _named("size resize"), {}),
     "hessian-laplace": Kind(
         "HessianLaplace", _named("max_keypoints oriented root peak_threshold"), {}
     ),
@@ -73,6 +76,7 @@ KINDS = {
         _named("words passes kernel classifier random_state"),
         _fitted("vocabulary stages thresholds selection"),
     ),
+    "by-kind": Kind("WordsByKind", _named("words"), _fitted("vocabulary")),
     "pruned": Kind("PrunedWords", _named("words small"), _fitted("vocabulary")),
     "aggregated": Kind(
         "AggregatedWords",
@@ -88,6 +92,6 @@ KINDS = {
     "classifier": Kind(
         "BagOfWordsClassifier",
         _named("extractor words kernel classifier pyramid power C random_state"),
-        _fitted(f"{_MODEL} power classifier classes histograms training_images words_off"),
+        _fitted(f"{_MODEL} power rarity classifier classes histograms training_images words_off"),
     ),
 }

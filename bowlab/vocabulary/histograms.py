@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from bowlab.features.features import Features
-from bowlab.runtime.checks import check_count, check_index
-from bowlab.runtime.parallel import map_blocks
+from bowlab.runtime.checks import check_count
+from bowlab.runtime.parallel import compiled, map_blocks
 from bowlab.vocabulary.clusters import count_pairs
 
 
@@ -39,7 +39,9 @@ def word_histograms(
             bins = _cells(features, rows, 2**level) * n_words + words[rows]
             shape = images.stop - images.start, 4**level * n_words
             grids.append(2.0 ** max(level, 1) * count_pairs(image, bins, shape))
-        return _summing_to_1(sparse.hstack(grids, format="csr").power(power))
+        counts = sparse.hstack(grids, format="csr").power(power)
+        counts.data /= np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
+        return counts
 
     return sparse.vstack(map_blocks(count, len(features.images), 64), format="csr")
 
@@ -52,24 +54,50 @@ def _cells(features: Features, rows: np.ndarray, side: int) -> np.ndarray | int:
     return side * y + x
 
 
+def coarser(histograms: sparse.csr_array, n_words: int, levels: int) -> sparse.csr_array:
+    """The bins of a pyramid's first levels."""
+    return histograms[:, : n_words * (4**levels - 1) // 3]
+
+
+def weighted(
+    histograms: sparse.csr_array, weights: np.ndarray, kinds: np.ndarray, shares: np.ndarray
+) -> sparse.csr_array:
+    """Multiply each word by its weight, and scale each kind of word to sum to its share.
+
+    This reuses the memory of `histograms`. A weight of 0 makes it as if a word were never found.
+    """
+    n_cells = histograms.shape[1] // len(weights)
+    by_bin = np.tile(weights.astype(float), n_cells), np.tile(kinds, n_cells)
+    _weigh(histograms.indptr, histograms.indices, histograms.data, *by_bin, shares)
+    histograms.eliminate_zeros()
+    return histograms
+
+
+@compiled
+def _weigh(
+    starts: np.ndarray,
+    bins: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    kinds: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    for row in range(len(starts) - 1):
+        totals = np.full(len(shares), 1e-300)
+        for entry in range(starts[row], starts[row + 1]):
+            values[entry] *= weights[bins[entry]]
+            totals[kinds[bins[entry]]] += values[entry]
+        for entry in range(starts[row], starts[row + 1]):
+            values[entry] *= shares[kinds[bins[entry]]] / totals[kinds[bins[entry]]]
+
+
 def without_words(
     histograms: sparse.csr_array, words: Sequence[int], n_words: int
 ) -> sparse.csr_array:
-    """The histograms as if some words' patches had never been found.
-
-    Rows sum to 1 again. Otherwise the class that lost most would draw in every doubtful image.
-    """
-    if not len(words):
-        return histograms
-    for word in words:
-        check_index("A word", word, n_words)
-    is_on = ~np.isin(np.arange(histograms.shape[1]) % n_words, words)
-    kept = histograms.copy()
-    kept.data *= is_on[kept.indices]
-    kept.eliminate_zeros()
-    return _summing_to_1(kept)
-
-
-def _summing_to_1(rows: sparse.csr_array) -> sparse.csr_array:
-    rows.data /= np.repeat(rows.sum(axis=1), np.diff(rows.indptr))
-    return rows
+    """Use `model.ignoring`."""
+    return weighted(
+        histograms.copy(),
+        ~np.isin(np.arange(n_words), words),
+        np.zeros(n_words, np.uint8),
+        np.ones(1),
+    )

@@ -10,6 +10,8 @@ from scipy import sparse
 
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features, check_same_extractor
+from bowlab.features.mixed import by_kind
+from bowlab.features.packed import Descriptors
 from bowlab.runtime.checks import check_count, check_index
 from bowlab.runtime.parallel import map_blocks
 from bowlab.vocabulary.vocabulary import vocabulary_of
@@ -66,15 +68,12 @@ def similar_patches(
         row = check_index("A patch", query, len(known))
         query = known.take(np.array([row])).of_images(known.image_index[row])
     query, centre, scale = _region(described(known, query), box)
-    wanted = np.asarray(query.descriptors)
-
-    def squared_distances(block: slice) -> np.ndarray:
-        points = known.descriptors[block]
-        return np.einsum("ij,ij->i", points, points) - 2 * wanted @ points.T
-
-    squares = np.hstack(map_blocks(squared_distances, len(known), 2**13))
-    squares += (wanted**2).sum(axis=1, keepdims=True)
-    least = np.full((len(wanted), len(known.images)), np.inf, squares.dtype)
+    squares = np.full((len(query), len(known)), np.inf, np.float32)
+    kinds = zip(by_kind(query.descriptors), by_kind(known.descriptors), strict=True)
+    for (own, wanted), (rows, points) in kinds:
+        if len(wanted) and len(points):  # A patch matches only patches of its own kind.
+            squares[np.ix_(own, rows)] = _squared_distances(np.asarray(wanted), points)
+    least = np.full((len(query), len(known.images)), np.inf, squares.dtype)
     for by_image, by_patch in zip(least, squares, strict=True):
         np.minimum.at(by_image, known.image_index, by_patch)
     distances = pd.Series(np.sqrt(np.maximum(least, 0)).mean(axis=0))
@@ -137,6 +136,14 @@ def similar_images(words: object, image: Any, *, count: int = 12) -> pd.Series:
 def rows_within(features: Features, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """The patches that are centred between two corners."""
     return np.flatnonzero(((low <= features.positions) & (features.positions <= high)).all(axis=1))
+
+
+def _squared_distances(wanted: np.ndarray, descriptors: Descriptors) -> np.ndarray:
+    def measure(block: slice) -> np.ndarray:
+        points = descriptors[block]
+        return np.einsum("ij,ij->i", points, points) - 2 * wanted @ points.T
+
+    return np.hstack(map_blocks(measure, len(descriptors), 2**13)) + (wanted**2).sum(1)[:, None]
 
 
 def _region(query: Features, box: ArrayLike | None) -> tuple[Features, np.ndarray, float]:

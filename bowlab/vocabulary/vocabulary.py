@@ -1,7 +1,7 @@
 """The result of every algorithm: centres, and the word that each belongs to."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Self
 
@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
 
 from bowlab.features.features import Features, check_same_extractor, checked_descriptors
+from bowlab.features.mixed import MixedDescriptors, as_kinds_of, by_kind
 from bowlab.features.packed import Descriptors
 from bowlab.runtime.archive import Saveable
-from bowlab.runtime.checks import check_range
+from bowlab.runtime.checks import check_count, check_range
 from bowlab.runtime.sharing import shared
 from bowlab.vocabulary.clusters import cluster_means, count_pairs, membership, renumber
 from bowlab.vocabulary.histograms import word_histograms
 from bowlab.vocabulary.names import Names, NameStore
 from bowlab.vocabulary.occurrences import Occurrences
-from bowlab.vocabulary.quantisation import distances_to, nearest_centres, nearest_means
+from bowlab.vocabulary.quantisation import k_nearest_centres, nearest_centres
 from bowlab.vocabulary.tree import WordTree
 
 PATCHES_KEPT = 200_000  # Enough for mosaics, where there are millions.
@@ -44,6 +44,7 @@ class Vocabulary(Saveable):
     Attributes
     ----------
     tree, threshold : the tree that this is a cut of, and the height of the cut; or None
+    off : the words that a classifier ignores
     counts : (words, images) counts of all the descriptors, where `features` are a sample; or None
 
     Examples
@@ -76,6 +77,7 @@ class Vocabulary(Saveable):
         self.counts: sparse.csr_array | None = None
         self.tree: WordTree | None = None
         self.threshold: float | None = None
+        self.off: tuple[int, ...] = ()
         self.name_store: NameStore = {}
         self.names.update(names or {})
 
@@ -96,6 +98,24 @@ class Vocabulary(Saveable):
             vocabulary.counts = (membership(clusters, len(vocabulary)) @ tree.counts).tocsr()
         return vocabulary
 
+    @classmethod
+    def joined(cls, parts: dict[str, "Vocabulary"], extractor: object) -> Self:
+        """Vocabularies of several kinds of patch, by name, numbered one after another."""
+        centres = MixedDescriptors.stacked({name: part.centres for name, part in parts.items()})
+        patches = {name: part.occurrences.features for name, part in parts.items()}
+        first = 0
+        word_of_centre, assignments = [], []
+        for part in parts.values():
+            word_of_centre.append(first + part.word_of_centre)
+            assignments.append(first + part.occurrences.words)
+            first += len(part)
+        return cls(
+            centres[:],
+            np.concatenate(word_of_centre),
+            features=Features.joined(patches, extractor),
+            assignments=np.concatenate(assignments),
+        )
+
     def __len__(self) -> int:
         return int(self.word_of_centre.max()) + 1
 
@@ -114,6 +134,20 @@ class Vocabulary(Saveable):
         """What made the descriptors, if that is known."""
         return None if self.features is None else self.features.extractor
 
+    @cached_property
+    def kind_index(self) -> np.ndarray:
+        """Each word's place in `features.kinds`."""
+        kinds = np.zeros(len(self), np.uint8)
+        for kind, (own, _) in enumerate(by_kind(self._sorted(self.centres))):
+            kinds[self.word_of_centre[own]] = kind
+        return kinds
+
+    @property
+    def kinds(self) -> pd.Series:
+        """The kind of each word, such as "shape", "texture" or "colour"."""
+        names = np.array(self.occurrences.features.kinds, object)
+        return pd.Series(names[self.kind_index], name="kind").rename_axis("word")
+
     @property
     def names(self) -> Names:
         """Your names for words, by number. A name holds in every cut that has the same word."""
@@ -129,27 +163,34 @@ class Vocabulary(Saveable):
     def quantise(self, descriptors: Features | ArrayLike) -> np.ndarray:
         """The word of each descriptor."""
         points, centres = self._points(descriptors), self.centres
-        if isinstance(descriptors, Features):
-            # The centres are kept with the result, so that no other array can take their id.
-            _, nearest = shared(
-                descriptors, id(centres), lambda: (centres, nearest_centres(points, centres))
-            )
-        else:
-            nearest = nearest_centres(points, centres)
+
+        def search() -> tuple[np.ndarray, np.ndarray]:
+            nearest = np.empty(len(points), np.int32)
+            for own, part, numbers, rivals in _within_kinds(points, centres):
+                nearest[own] = numbers[nearest_centres(part, rivals)]
+            return centres, nearest  # While the centres are kept, no other array takes their id.
+
+        is_shared = isinstance(descriptors, Features)
+        _, nearest = shared(descriptors, id(centres), search) if is_shared else search()
         return self.word_of_centre.astype(np.int32)[nearest]
 
     def nearest(self, descriptors: Features | ArrayLike, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The words of each descriptor's `k` nearest centres, and the distances; each is (n, k)."""
-        search = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(self.centres)
-        distances, centres = search.kneighbors(np.asarray(self._points(descriptors)))
-        return self.word_of_centre[centres], distances
+        points = self._points(descriptors)
+        words = np.empty((len(points), check_count("k", k, most=len(self.centres))), np.int32)
+        distances = np.empty(words.shape, np.float32)
+        for own, part, numbers, rivals in _within_kinds(points, self.centres):
+            found, distances[own] = k_nearest_centres(part, rivals, k)
+            words[own] = self.word_of_centre[numbers][found]
+        return words, distances
 
     def nearest_words(self, descriptor: np.ndarray, count: int) -> pd.Series:
         """The distances from one descriptor to its `count` nearest words, by word."""
-        point = self._points([descriptor])[0]
+        ((_, point, numbers, rivals),) = _within_kinds(self._points([descriptor]), self.centres)
+        gaps = rivals - point[0]
         distances = np.full(len(self), np.inf)
-        np.minimum.at(distances, self.word_of_centre, distances_to(point, self.centres))
-        return pd.Series(distances).nsmallest(count)
+        np.minimum.at(distances, self.word_of_centre[numbers], np.einsum("ij,ij->i", gaps, gaps))
+        return pd.Series(np.sqrt(distances))[np.isfinite(distances)].nsmallest(count)
 
     def histograms(self, features: Features, *, pyramid: int = 1) -> sparse.csr_array:
         """Each image's word frequencies, as sparse rows that sum to 1 (or 0, with no patches).
@@ -171,9 +212,12 @@ class Vocabulary(Saveable):
         return Occurrences(self.features, self.assignments, counts)
 
     def table(self) -> pd.DataFrame:
-        """A row for each word: its name, patches, images, classes, top class and purity."""
+        """A row for each word: its name, kind and statistics, and whether it is off if any is."""
         table = self.occurrences.table.copy()
         table.insert(0, "name", pd.Series(dict(self.names), table.index, object).fillna(""))
+        table.insert(1, "kind", self.kinds)
+        if self.off:
+            table["off"] = table.index.isin(self.off)
         return table
 
     @property
@@ -181,11 +225,22 @@ class Vocabulary(Saveable):
         """Threshold, words and, given classes, the three precisions, at every merge of the tree."""
         return self.require_tree().curve
 
-    def cut(self, threshold: float) -> "Vocabulary":
-        """The vocabulary at another threshold of the same tree, with no new clustering."""
-        other = Vocabulary.from_tree(self.require_tree(), threshold)
+    def cut(self, threshold: float | None = None, *, n_words: int | None = None) -> "Vocabulary":
+        """The same tree cut at another `threshold`, or where it first has at most `n_words`."""
+        tree = self.require_tree()
+        if threshold is None:
+            threshold = tree.threshold_for(n_words)
+        elif n_words is not None:
+            raise ValueError("Give a threshold or n_words, but not both.")
+        other = Vocabulary.from_tree(tree, threshold)
         other.name_store = self.name_store
         return other
+
+    def with_off(self, words: Iterable[int]) -> "Vocabulary":
+        """The same vocabulary, with its names, whose table marks these words as off."""
+        other = copy.copy(self)
+        other.off = tuple(words)
+        return self if other.off == self.off else other
 
     def on(self, features: Features) -> "Vocabulary":
         """The same words, with the patches and statistics of other features."""
@@ -211,32 +266,23 @@ class Vocabulary(Saveable):
     def merged(self, groups: np.ndarray) -> "Vocabulary":
         """A word for each group of these words, at the mean of their centres weighted by size.
 
-        Where words have several centres, the merged words keep them all.
+        Where words have several centres or kinds, the merged words keep them all.
         """
         groups = renumber(groups)
         found = self.occurrences
         patches: dict = {"features": found.features, "assignments": groups[found.words]}
-        if len(self.centres) > len(self):
+        if len(self.centres) > len(self) or self.kind_index.any():
             merged = Vocabulary(self.centres, groups[self.word_of_centre], **patches)
         else:
-            merged = Vocabulary(self._mix(groups) @ self.centres, **patches)
+            sizes = np.maximum(found.sizes, 1)
+            shares = (sizes / np.bincount(groups, sizes)[groups]).astype(np.float32)
+            mix = membership(groups, groups.max() + 1, np.float32) * shares
+            merged = Vocabulary(mix.tocsr()[:, self.word_of_centre] @ self.centres, **patches)
         merged.counts = (membership(groups, len(merged)) @ found.by_image).tocsr()
         return merged
 
     def quantise_merged(self, features: Features, groupings: list[np.ndarray]) -> list[np.ndarray]:
-        """`merged(groups).quantise(features)` for each of some groupings, in one search."""
-        if len(self.centres) > len(self):
-            words = self.quantise(features)
-            return [renumber(groups)[words] for groups in groupings]
-        mixes = [self._mix(renumber(groups)) for groups in groupings]
-        return list(nearest_means(self._points(features), self.centres, mixes))
-
-    def _mix(self, groups: np.ndarray) -> sparse.csr_array:
-        """(groups, centres): each centre's share of its group's mean."""
-        sizes = np.maximum(self.occurrences.sizes, 1)
-        shares = (sizes / np.bincount(groups, sizes)[groups]).astype(np.float32)
-        mix = membership(groups, groups.max() + 1, np.float32) * shares
-        return mix.tocsr()[:, self.word_of_centre]
+        return [self.merged(groups).quantise(features) for groups in groupings]
 
     def _count(self, features: Features, words: np.ndarray) -> sparse.csr_array:
         return count_pairs(words, features.image_index, (len(self), len(features.images)))
@@ -258,7 +304,18 @@ class Vocabulary(Saveable):
                 f"The descriptors have length {points.shape[1]} and the words "
                 f"{self.centres.shape[1]}. Use the extractor that the words were made with."
             )
-        return points
+        return self._sorted(points) if isinstance(points, np.ndarray) else points
+
+    def _sorted(self, rows: np.ndarray) -> Descriptors:
+        return as_kinds_of(getattr(self.features, "descriptors", None), rows)
+
+
+def _within_kinds(points: Descriptors, centres: np.ndarray) -> Iterator[tuple]:
+    """For each kind of point: a mask of its rows, their values, its centres' numbers and theirs."""
+    kinds = zip(by_kind(points), by_kind(as_kinds_of(points, centres)), strict=True)
+    for (own, part), (is_rival, rivals) in kinds:
+        if len(part):
+            yield own, part, np.flatnonzero(is_rival).astype(np.int32), rivals
 
 
 def vocabulary_of(words: object) -> Vocabulary:

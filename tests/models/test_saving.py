@@ -37,7 +37,7 @@ def test_a_reloaded_model_is_the_same_model(words, halves, tmp_path):
         assert vars(loaded).keys() == vars(saved).keys()
     assert vars(again.classifier_).keys() == vars(model.classifier_).keys()
     assert again.vocabulary_.table().equals(model.vocabulary_.table())
-    assert again.vocabulary_ is again.words_.vocabulary_
+    assert again.vocabulary_.name_store is again.words_.vocabulary_.name_store
     assert bowlab.mosaic(again, [2]).html() == bowlab.mosaic(model, [2]).html()
 
 
