@@ -43,11 +43,12 @@ from .features.features import Features as Features
 from .features.hessian_laplace import HessianLaplace as HessianLaplace
 from .models.bag_of_words import BagOfWordsClassifier as BagOfWordsClassifier
 from .models.bag_of_words import BagOfWordsTransformer as BagOfWordsTransformer
-from .models.explanation import explain as explain
 from .models.explanation import leaning as leaning
 from .models.saving import load as load
 from .plots.comparison import plot_comparison as plot_comparison
 from .plots.display import beside as beside
+from .plots.distinctive import distinctive_words as distinctive_words
+from .plots.explanation import explain as explain
 from .plots.export import save_table as save_table
 from .plots.mosaic import mosaic as mosaic
 from .plots.pictures import outline as outline

@@ -6,6 +6,7 @@ kernels are exp(−Σ d / σ), which is not a sum. There a word's contribution i
 would fall if the image had none of that word, all else staying equal; those do not add up.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from bowlab.classify.kernels import KERNELS, SUMS_OVER_BINS
 from bowlab.models.bag_of_words import BagOfWordsClassifier
-from bowlab.models.inputs import Images
 from bowlab.runtime.parallel import compiled, map_blocks
 from bowlab.vocabulary.clusters import membership
 from bowlab.vocabulary.histograms import without_words
@@ -31,6 +31,11 @@ class Explanation(NamedTuple):
     contributions: pd.Series  # By word, from the strongest for to the strongest against.
     exact: bool
 
+    def share(self, words: Iterable[int]) -> float:
+        """The part of the evidence that some words hold. Evidence against counts as much as for."""
+        evidence = self.contributions.abs()
+        return float(evidence[evidence.index.isin(list(words))].sum() / (evidence.sum() or 1))
+
 
 class _Margin(NamedTuple):
     """A decision value as a function of a histogram: kernel(x, support) @ weights + baseline."""
@@ -40,41 +45,6 @@ class _Margin(NamedTuple):
     support: sparse.csr_array
     weights: np.ndarray
     baseline: float
-
-
-def explain(
-    model: BagOfWordsClassifier, image: Images, label: object, versus: object = None
-) -> Explanation:
-    """Split one image's score for a class among its words.
-
-    Parameters
-    ----------
-    model : a fitted BagOfWordsClassifier
-    image : a path, or an ImageSet, Features or list of one image
-    label : class
-    versus : class, optional
-        Explain the contest with this class. By default, the mean of the contests with all others.
-
-    Returns
-    -------
-    Explanation
-        The `value`, and the words' `contributions`. With the intersection and linear kernels it
-        is `exact`: they and the `baseline` add up to the value.
-
-    Examples
-    --------
-    >>> from bowlab import HessianLaplace, KMeansWords, make_toy_objects
-    >>> train, test = make_toy_objects(2).split()
-    >>> model = BagOfWordsClassifier(HessianLaplace(), KMeansWords(50)).fit(train)
-    >>> why = explain(model, test[0], "owl")
-    >>> bool(np.isclose(why.contributions.sum(), why.value))
-    True
-    """
-    _check_model(model)
-    histogram = model.histograms(image)
-    if histogram.shape[0] != 1:
-        raise ValueError(f"Explain one image at a time, not {histogram.shape[0]}.")
-    return explain_histogram(model, histogram, label, versus)
 
 
 def explain_histogram(
@@ -109,7 +79,7 @@ def leaning(model: BagOfWordsClassifier, label: object) -> pd.Series:
     >>> len(model.without(favourites).words_off_)
     3
     """
-    _check_model(model)
+    check_model(model)
     margin = _margin(model, label, None)
     n_words = len(model.vocabulary_)
     rows = np.flatnonzero(model.training_images_.membership[:, _place(model, label)])
@@ -162,7 +132,8 @@ def _bin_shares(
     return shares
 
 
-def _check_model(model: object) -> None:
+def check_model(model: object) -> None:
+    """Refuse anything but a fitted classifier."""
     if not isinstance(model, BagOfWordsClassifier):
         raise TypeError(
             f"This needs a BagOfWordsClassifier, not a {type(model).__name__}. In place of a "

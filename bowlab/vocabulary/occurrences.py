@@ -21,6 +21,26 @@ class Occurrences:
         self.features, self.words, self.by_image = features, words, by_image
         self.n_images = np.diff(by_image.indptr)
         self.sizes = by_image.sum(axis=1)
+        self._members: dict[int, np.ndarray] = {}
+
+    def frequencies(self) -> sparse.csr_array:
+        """(words, images): the share of each image's patches that each word has."""
+        counts = self.by_image
+        shares = counts.data / counts.sum(axis=0)[counts.indices]
+        return sparse.csr_array((shares, counts.indices, counts.indptr), counts.shape)
+
+    @cached_property
+    def class_shares(self) -> sparse.csr_array:
+        """(words, 1 + classes): how each word divides among the classes, if all count equally.
+
+        A class's share follows the word's mean frequency in its images, so its size gives it no
+        advantage. The first column is for the images that have no class.
+        """
+        shows = self.features.images.membership
+        shows = np.column_stack([~shows.any(axis=1), shows])
+        means = self.frequencies() @ sparse.csr_array(shows / np.maximum(shows.sum(axis=0), 1))
+        means.data /= np.repeat(means.sum(axis=1), np.diff(means.indptr))
+        return means
 
     @cached_property
     def class_images(self) -> sparse.csr_array:
@@ -41,50 +61,55 @@ class Occurrences:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each word. Purity is the top class's share of the word's images."""
-        top, top_images = self._top_classes()
+        """A row for each word. Purity is the top class's part of `class_shares`."""
+        shares = self.class_shares.astype(np.float32).toarray()
+        top = shares.argmax(axis=1)
         columns = {
             "patches": self.sizes,
             "images": self.n_images,
             "classes": np.diff(self.class_images.indptr),
-            "top class": pd.Categorical.from_codes(top, self.features.images.classes),
-            "purity": top_images / np.maximum(self.n_images, 1),
+            "top class": pd.Categorical.from_codes(top - 1, self.features.images.classes),
+            "purity": self.class_shares[np.arange(len(top)), top] * (top > 0),
         }
         return pd.DataFrame(columns).rename_axis("word")
+
+    def class_place(self, label: object) -> int:
+        """A class's place in the images' `classes`."""
+        classes = self.features.images.classes.tolist()
+        if label not in classes:
+            raise ValueError(f"There is no class {label!r} among these images.")
+        return classes.index(label)
+
+    def commoner_in(self, word: int, of_class: object = None) -> tuple[object, float]:
+        """A class, and how many times as frequent a word is in it as in the others on average.
+
+        By default it is the word's top class, or None. A word of that class alone has infinity.
+        """
+        label = self.table["top class"].iat[word] if of_class is None else of_class
+        if pd.isna(label):
+            return None, np.nan
+        share = self.class_shares[word, 1 + self.class_place(label)]
+        return label, np.inf if share == 1 else (self.n_classes - 1) * share / (1 - share)
+
+    @cached_property
+    def n_classes(self) -> int:
+        """The classes that have images. Images with no class count as one more."""
+        shows = self.features.images.membership
+        return shows.any(axis=0).sum() + (not shows.any(axis=1).all())
 
     def members(self, word: int, *, varied: bool = False) -> np.ndarray:
         """The descriptors of a word, from the most typical (nearest their mean) to the least.
 
         With `varied`, each image's most typical comes before any image's second.
         """
-        rows = np.flatnonzero(self.words == word)
-        if len(rows) < 2:
-            return rows
-        points = self.features.descriptors[rows]
-        points -= points.mean(axis=0)
-        rows = rows[np.argsort(np.einsum("ij,ij->i", points, points), kind="stable")]
-        if varied:
-            is_repeat = pd.Index(self.features.image_index[rows]).duplicated()
-            rows = rows[np.argsort(is_repeat, kind="stable")]
-        return rows
+        if word not in self._members:
+            rows = np.flatnonzero(self.words == word)
+            points = self.features.descriptors[rows]
+            points -= points.sum(axis=0) / max(len(rows), 1)
+            self._members[word] = rows[np.argsort((points**2).sum(axis=1), kind="stable")]
+        rows = self._members[word]
+        is_repeat = varied & pd.Index(self.features.image_index[rows]).duplicated()
+        return rows[np.argsort(is_repeat, kind="stable")]
 
     def _by_class(self, by_image: sparse.csr_array) -> sparse.csr_array:
         return by_image @ sparse.csr_array(self.features.images.membership, dtype=int)
-
-    def _top_classes(self) -> tuple[np.ndarray, np.ndarray]:
-        """The class that has most of each word's images (-1 if none has any), and their number.
-
-        Where images have several classes, one common class would top every word, so it is the
-        class that is furthest above chance. Of tied classes the first is taken.
-        """
-        counts = self.class_images.tocoo()
-        merit = counts.data
-        if self.features.images.multilabel:
-            chance = self.features.images.membership.mean(axis=0)[counts.col]
-            expected = self.n_images[counts.row] * chance
-            merit = (counts.data - expected) / np.sqrt(chance * (1 - chance) + 1e-12)
-        best_first = np.lexsort((-merit, counts.row))
-        words, starts = np.unique(counts.row, return_index=True)
-        top = np.full(len(self.sizes), -1)
-        top[words] = counts.col[best_first[starts]]
-        return top, np.bincount(words, counts.data[best_first[starts]], len(top))

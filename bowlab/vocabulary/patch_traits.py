@@ -1,6 +1,8 @@
 """Where a word's patches lie in their pictures, and how much detail they have."""
 
-import functools
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -15,7 +17,13 @@ _MEASURED_IMAGES = 200
 _OCTAVES = 7
 
 
-@functools.lru_cache(maxsize=2)
+def _remembered(compute: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Keep a function's result for as long as its argument lives, and no longer."""
+    results: WeakKeyDictionary = WeakKeyDictionary()
+    return lambda key: results[key] if key in results else results.setdefault(key, compute(key))
+
+
+@_remembered
 def placement(found: Occurrences) -> pd.DataFrame:
     """For each word, the share of its patches on a `border`, and how `fixed` their place is.
 
@@ -40,7 +48,7 @@ def _means(found: Occurrences, values: np.ndarray) -> np.ndarray:
     return sums / np.maximum(np.bincount(found.words[known], minlength=len(sums)), 1)
 
 
-@functools.lru_cache(maxsize=2)
+@_remembered
 def _patch_detail(features: Features) -> np.ndarray:
     """The detail of each patch in some images; NaN in the rest.
 

@@ -12,15 +12,15 @@ from bowlab.vocabulary.patch_traits import detail, placement
 from bowlab.vocabulary.vocabulary import Vocabulary
 
 RANKINGS = {
-    "representative": "Most class-representative",
-    "mixed": "Most mixed",
-    "detailed": "Detailed, recurring, away from borders",
-    "largest": "Largest",
-    "single-image": "From a single image",
-    "shortcut": "Possible shortcuts",
+    "representative": "Most typical of one class",
+    "mixed": "Most evenly shared among the classes",
+    "detailed": "Detailed words that recur",
+    "largest": "Most common",
+    "single-image": "Found in only one picture",
+    "shortcut": "Possible shortcuts, at the edge or in one place",
 }
 NEED_CLASSES = ("representative", "mixed", "shortcut")
-_ODD = 0.75  # A possible shortcut is at least this much on borders, or in one place.
+_MISPLACED = 0.75  # A possible shortcut is at least this much on borders, or in one place.
 _VARIED_WORDS = 200
 
 
@@ -36,21 +36,24 @@ def rank(
 ) -> np.ndarray:
     """Words in the order of one of `RANKINGS`, or of a Series of scores by word.
 
-    With `of_class`, only those that lean to it: it has at least as large a share of their images
-    as of all images. Without, the classes take turns among the representative words.
+    With `of_class`, only those that are at least as frequent in it as in the other classes.
+    Without, the classes take turns among the representative words.
     """
     found = vocabulary.occurrences
-    purity, leans = _purity(found, of_class)
+    classes = found.table["top class"].cat.codes.to_numpy()
+    wanted = np.ones(len(classes), bool)
+    if of_class is not None:
+        classes = np.full(len(classes), found.class_place(of_class))
+        wanted = _purity(found, classes) * found.n_classes > 1 - 1e-9
     if isinstance(by, pd.Series):
         if not by.index.isin(found.table.index).all() or by.index.has_duplicates:
-            raise ValueError(f"Index the scores by word, from 0 to {len(purity) - 1}, once each.")
+            raise ValueError(f"Index the scores by word, from 0 to {len(classes) - 1}, once each.")
         score = by.reindex(found.table.index).to_numpy(float, na_value=np.nan)
-        return _highest_first(score, leans & ~np.isnan(score))
+        return _highest_first(score, wanted & ~np.isnan(score))
     by = _possible(found, by)
-    score = _SCORES[by](found, purity)
-    words = _highest_first(score, leans & (score > 0))
-    if by == "representative" and of_class is None:
-        classes = found.table["top class"].cat.codes.to_numpy()
+    score = _SCORES[by](found, classes)
+    words = _highest_first(score, wanted & (score > 0))
+    if by == "representative":
         words = words[np.argsort(turns(classes[words]), kind="stable")]
     return words
 
@@ -60,16 +63,9 @@ def _highest_first(score: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return words[np.argsort(-score[words], kind="stable")]
 
 
-def _purity(found: Occurrences, of_class: object) -> tuple[np.ndarray, np.ndarray | bool]:
-    """Each word's purity for a class, by default its top one, and whether it leans to that."""
-    images = found.features.images
-    if of_class is None:
-        return found.table["purity"].to_numpy(), True
-    if of_class not in images.classes.tolist():
-        raise ValueError(f"There is no class {of_class!r} among these images.")
-    own = images.classes == of_class
-    purity = found.class_images @ own.astype(int) / np.maximum(found.n_images, 1)
-    return purity, (purity > 0) & (purity >= images.membership[:, own].mean())
+def _purity(found: Occurrences, classes: np.ndarray) -> np.ndarray:
+    """Each word's share in one of the `classes`, which has a class's place for every word."""
+    return found.class_shares[np.arange(len(classes)), 1 + classes]
 
 
 def _possible(found: Occurrences, by: str) -> str:
@@ -77,19 +73,23 @@ def _possible(found: Occurrences, by: str) -> str:
     return "detailed" if by == "representative" and not found.class_images.nnz else by
 
 
-def _representative(found: Occurrences, purity: np.ndarray) -> np.ndarray:
-    """The images of its class that show it, times its purity squared."""
-    return found.n_images * purity**3
+def _representative(found: Occurrences, classes: np.ndarray) -> np.ndarray:
+    """The share of its class's images that show it, times its purity squared.
+
+    The class is given one more image, so that a class of one does not make every word perfect.
+    """
+    sizes = found.features.images.membership.sum(axis=0)
+    showing = found.class_images[np.arange(len(classes)), classes] * (classes >= 0)
+    return showing / (sizes[classes] + 1) * _purity(found, classes) ** 2
 
 
-def _mixed(found: Occurrences, purity: np.ndarray) -> np.ndarray:
-    """The entropy of its images' classes."""
-    counts = found.class_images.tocoo()
-    share = counts.data / np.bincount(counts.row, counts.data)[counts.row]
-    return np.bincount(counts.row, -share * np.log(share), len(purity))
+def _mixed(found: Occurrences, classes: np.ndarray) -> np.ndarray:
+    """The entropy of its shares in the classes."""
+    shares = found.class_shares.tocoo()
+    return np.bincount(shares.row, -shares.data * np.log(shares.data), len(classes))
 
 
-def _detailed(found: Occurrences, purity: np.ndarray) -> np.ndarray:
+def _detailed(found: Occurrences, classes: np.ndarray) -> np.ndarray:
     """The root of its patches' detail, less on borders, times the log of its images.
 
     The best are then taken one by one, and a word counts for less if those before it are in the
@@ -110,12 +110,14 @@ def _detailed(found: Occurrences, purity: np.ndarray) -> np.ndarray:
     return score
 
 
-def _shortcut(found: Occurrences, purity: np.ndarray) -> np.ndarray:
-    """How representative it is, times the square of how oddly it is placed."""
-    oddness = placement(found).max(axis=1).to_numpy()
-    n_shown = np.bincount(found.words, minlength=len(purity))
+def _shortcut(found: Occurrences, classes: np.ndarray) -> np.ndarray:
+    """How representative it is, times the square of how much it keeps to borders or one place."""
+    if not found.class_images.nnz:
+        return np.zeros(len(classes))
+    misplaced = placement(found).max(axis=1).to_numpy()
+    n_shown = np.bincount(found.words, minlength=len(classes))
     recurs = (found.n_images > 2) & (n_shown > 2)
-    return _representative(found, purity) * oddness**2 * (recurs & (oddness >= _ODD))
+    return _representative(found, classes) * misplaced**2 * (recurs & (misplaced >= _MISPLACED))
 
 
 _SCORES: dict[str, Callable[[Occurrences, np.ndarray], np.ndarray]] = {
