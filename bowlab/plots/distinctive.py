@@ -144,7 +144,7 @@ def distinctive_words(model_or_words: Any, images: Images | None = None) -> Dist
 
 def needs_new_images(model_or_words: object) -> bool:
     """Whether labels may have had a part in making some words. Words of unknown origin may."""
-    for part in parts(model_or_words):
+    for part in parts([model_or_words, getattr(model_or_words, "words_", None)]):
         ignores_labels = (
             type(part) in (KMeansWords, RadiusWords, AggregatedWords)
             or (type(part) is CPMWords and part.threshold is not None)
@@ -200,4 +200,6 @@ def _row(vocabulary: Vocabulary, word: int, label: object, auc: float) -> Row:
     patches = found.members(word, varied=True)
     shows = found.features.images.membership[:, found.features.images.classes == label].any(axis=1)
     own_first = patches[np.argsort(~shows[found.features.image_index[patches]], kind="stable")]
-    return Row(tiles_of(found.features, own_first[:4]), word_title(vocabulary, word), f"{auc:.0%}", word)
+    return Row(
+        tiles_of(found.features, own_first[:4]), word_title(vocabulary, word), f"{auc:.0%}", word
+    )

@@ -86,7 +86,7 @@ class _Shuffles:
 def _surprise(
     sums: np.ndarray, weights: np.ndarray, scores: np.ndarray, pool: np.ndarray
 ) -> np.ndarray:
-    """About −log of the chance of such high (classes, words) `sums` of weighted, shuffled scores."""
+    """About −log of the chance of such high (classes, words) `sums` of weighted scores."""
     centred = scores - _means(scores, pool)[pool]
     squares = centred**2 * (1 + 1 / np.maximum(np.bincount(pool) - 1, 1))[pool, None]
     deviation = np.sqrt((weights**2).T @ _means(squares, pool)[pool]) + 1e-4
