@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from bowlab.features.features import Features
+from bowlab.vocabulary.clusters import membership
 from bowlab.vocabulary.precision import equation_4
 
 
@@ -15,18 +16,27 @@ class Occurrences:
 
     `features` are the patches that can be shown, and `words` the word of each. They may be a
     sample, so the statistics come from `by_image`: (words, images) counts of every descriptor.
+    `kinds` has the number of each word's kind.
     """
 
-    def __init__(self, features: Features, words: np.ndarray, by_image: sparse.csr_array) -> None:
+    def __init__(
+        self,
+        features: Features,
+        words: np.ndarray,
+        by_image: sparse.csr_array,
+        kinds: np.ndarray | None = None,
+    ) -> None:
         self.features, self.words, self.by_image = features, words, by_image
+        self.kinds = np.zeros(by_image.shape[0], int) if kinds is None else kinds
         self.n_images = np.diff(by_image.indptr)
         self.sizes = by_image.sum(axis=1)
         self._members: dict[int, np.ndarray] = {}
 
     def frequencies(self) -> sparse.csr_array:
-        """(words, images): the share of each image's patches that each word has."""
+        """(words, images): each word's share of an image's patches of its kind."""
         counts = self.by_image
-        shares = counts.data / counts.sum(axis=0)[counts.indices]
+        totals = (membership(self.kinds, self.kinds.max() + 1) @ counts).toarray()
+        shares = counts.data / totals[np.repeat(self.kinds, self.n_images), counts.indices]
         return sparse.csr_array((shares, counts.indices, counts.indptr), counts.shape)
 
     @cached_property
