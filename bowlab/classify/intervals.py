@@ -10,6 +10,7 @@ from scipy import stats
 
 from bowlab.classify.metrics import class_scores, mean_score
 from bowlab.datasets.image_set import ImageSet
+from bowlab.datasets.labels import signs
 
 _DRAWS = 1000
 _Z = 1.96
@@ -142,7 +143,7 @@ def bootstrap_scores(truth: ArrayLike, output: np.ndarray, units: np.ndarray) ->
 
     The draws depend only on the units, so those of two outputs are paired.
     """
-    truth = np.asarray(truth)
+    truth = signs(truth)
     n = units.max() + 1
     counts = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), _DRAWS)[:, units]
     if truth.ndim == 2:

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bowlab.classify.kernels import KERNELS, Histograms, gram
 from bowlab.classify.metrics import check_trained_on, mean_score
-from bowlab.datasets.labels import read_column, read_labels
+from bowlab.datasets.labels import absent_mark, read_column, read_labels, signs
 from bowlab.runtime.archive import Saveable
 from bowlab.runtime.checks import check_choice, check_count, check_range
 from bowlab.runtime.parallel import blas_for, blocks
@@ -26,7 +26,7 @@ _RBF_WIDTHS = (0.5, 1.0, 2.0, 4.0)  # In units of the mean training distance.
 
 
 class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
-    """A classifier of histograms, for a list of classes or for a table of 1, -1 and 0."""
+    """A classifier of histograms, for a list of classes or for a table with a column a class."""
 
     kernel: str
     C: float | Sequence[float]
@@ -38,6 +38,7 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
     intercepts_: np.ndarray
     sigma_: np.ndarray
     C_: np.ndarray
+    absent_ = -1  # The mark that `predict` gives a class that is not there.
 
     @abstractmethod
     def _tune(self, pairwise: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
@@ -68,11 +69,12 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
         """Tune and train on (n, bins) rows. Tuning holds the rows of a group out together."""
         rows = check_array(histograms, "csr", dtype=float, copy=True)
         rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows
-        self.check(read_labels(y, rows.shape[0]))
+        y = read_labels(y, rows.shape[0])
+        self.check(y)
         fitted, pairwise, labels = self._tuned(rows, y, groups)
         with blas_for(len(labels)):
             fitted._train(rows, pairwise, labels)
-        self.__dict__.update(vars(fitted))
+        self.__dict__.update(vars(fitted), absent_=absent_mark(y))
         return self
 
     def _tuned(
@@ -80,7 +82,7 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
     ) -> tuple[Self, np.ndarray, np.ndarray]:
         """A copy that has its settings, the kernel function of the rows, and their labels."""
         n = rows.shape[0]
-        labels = np.asarray(read_labels(y, n))
+        labels = signs(y)
         units = np.arange(n) if groups is None else read_column(groups, n, "group")
         pairwise = KERNELS[self.kernel](rows)
         tuned = copy.copy(self)
@@ -96,7 +98,7 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
         other = copy.copy(self)
         pairwise = KERNELS[self.kernel](histograms)
         with blas_for(len(pairwise)):
-            other._train(histograms, pairwise, np.asarray(y))
+            other._train(histograms, pairwise, signs(y))
         return other
 
     def machine_values(self, histograms: Histograms) -> np.ndarray:
@@ -121,10 +123,10 @@ class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
         return values[:, -1] if len(self.classes_) == 2 else self._class_scores(values)
 
     def predict(self, histograms: Histograms) -> np.ndarray:
-        """The class of each row, or a table of 1 and -1 where images have several."""
+        """The class of each row, or a table in the coding that `fit` was given."""
         values = self.machine_values(histograms)
         if self.multilabel_:
-            return np.where(values > 0, 1, -1)
+            return np.where(values > 0, 1, self.absent_)
         return self.classes_[self._class_scores(values).argmax(axis=1)]
 
     def output(self, histograms: Histograms) -> np.ndarray:

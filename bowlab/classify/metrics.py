@@ -1,10 +1,10 @@
 """Mean class accuracy, and VOC 2007's average precision."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+
+from bowlab.datasets.labels import read_column, signs
 
 
 def mean_class_accuracy(truth: ArrayLike, predicted: ArrayLike) -> float:
@@ -23,7 +23,7 @@ def mean_class_accuracy(truth: ArrayLike, predicted: ArrayLike) -> float:
     >>> mean_class_accuracy(["cat", "cat", "cat", "owl"], ["cat", "cat", "cat", "cat"])
     0.5
     """
-    return mean_score(truth, np.asarray(predicted))
+    return mean_score(*_classes(truth, predicted))
 
 
 def confusion(truth: ArrayLike, predicted: ArrayLike) -> pd.DataFrame:
@@ -43,9 +43,9 @@ def confusion(truth: ArrayLike, predicted: ArrayLike) -> pd.DataFrame:
     >>> int(confusion(["cat", "cat", "owl"], ["cat", "owl", "owl"]).at["cat", "owl"])
     1
     """
-    _check_comparable(truth, predicted)
+    truth, predicted = _classes(truth, predicted)
     classes = np.union1d(truth, predicted)
-    counts = pd.crosstab(np.asarray(truth), np.asarray(predicted))
+    counts = pd.crosstab(truth, predicted)
     counts = counts.reindex(index=classes, columns=classes, fill_value=0)
     return counts.rename_axis(index="true", columns="predicted")
 
@@ -66,7 +66,7 @@ def precision_recall(truth: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, n
     >>> precision_recall([1, -1, -1, 1], [4, 3, 2, 1])
     (array([1. , 0.5]), array([0.5, 1. ]))
     """
-    (hits,), (ranks,) = _hits_by_rank(truth, scores, np.ones((1, np.size(truth)), int))
+    (hits,), (ranks,) = _hits_by_rank(_marks(truth), scores, np.ones((1, np.size(truth)), int))
     return hits / ranks, hits / hits[-1]
 
 
@@ -76,7 +76,7 @@ def average_precision(truth: ArrayLike, scores: ArrayLike) -> float:
     Parameters
     ----------
     truth : (n,) array
-        1 for present, -1 for absent, 0 for difficult (left out).
+        1 for present, -1 for absent, 0 for difficult (left out). With no -1, 0 is absent.
     scores : (n,) array
         Higher means more likely present.
 
@@ -94,12 +94,7 @@ def average_precision(truth: ArrayLike, scores: ArrayLike) -> float:
     >>> round(average_precision([1, -1, 1, 0], [0.9, 0.8, 0.7, 1.0]), 4)
     0.8485
     """
-    value = float(_weighted_ap(truth, scores, np.ones((1, np.size(truth)), int))[0])
-    if np.min(truth) == 0:
-        warnings.warn(
-            "0 means difficult, so this truth has no negatives. Mark them -1.", stacklevel=2
-        )
-    return value
+    return float(_weighted_ap(_marks(truth), scores, np.ones((1, np.size(truth)), int))[0])
 
 
 def class_scores(truth: ArrayLike, output: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -108,9 +103,8 @@ def class_scores(truth: ArrayLike, output: np.ndarray, counts: np.ndarray) -> np
     Each row of (draws, images) `counts` says how often each image counts. A class with no image
     in a draw scores NaN.
     """
-    truth = np.asarray(truth)
+    truth = signs(truth)
     if truth.ndim == 1:
-        _check_comparable(truth, output)
         members = truth[:, None] == np.unique(truth)
         right = members & (truth == output)[:, None]
         return (counts @ right.astype(float)) / (counts @ members.astype(float))
@@ -141,6 +135,17 @@ def check_trained_on(trained: np.ndarray, tested: np.ndarray) -> None:
         )
 
 
+def _classes(truth: ArrayLike, predicted: ArrayLike) -> list[np.ndarray]:
+    """Both lists, spelt as the models spell their classes."""
+    _check_comparable(truth, predicted)
+    return [read_column(each, len(truth), "label") for each in (truth, predicted)]
+
+
+def _marks(truth: ArrayLike) -> np.ndarray:
+    """One class's 1, -1 and 0. Where -1 does not occur, 0 means absent, as it does in a table."""
+    return signs(truth) if -1 in np.asarray(truth) else np.where(np.equal(truth, 0), -1, truth)
+
+
 def _check_comparable(truth: ArrayLike, predicted: ArrayLike) -> None:
     # Only the first of each is looked at.
     for a, b in zip(np.ravel(truth)[:1].tolist(), np.ravel(predicted)[:1].tolist(), strict=False):
@@ -164,7 +169,7 @@ def _hits_by_rank(
     marks, values = np.asarray(truth), np.asarray(scores, float)
     if marks.ndim != 1 or marks.shape != values.shape or np.isnan(values).any():
         raise ValueError("truth and scores must be lists of equal length, with no NaN.")
-    if marks.dtype == bool or not np.isin(marks, (1, -1, 0)).all():
+    if not np.isin(marks, (1, -1, 0)).all():
         raise ValueError("truth must hold 1 (present), -1 (absent) or 0 (difficult).")
     if not (marks == 1).any():
         raise ValueError("Precision and recall need at least one image marked 1.")

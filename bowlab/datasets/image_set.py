@@ -12,13 +12,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from bowlab.datasets.copies import number_copies, read_thumbnail
 from bowlab.datasets.digests import present_digest
-from bowlab.datasets.labels import read_groups, read_labels
+from bowlab.datasets.labels import absent_mark, label_table, read_column, read_labels
 from bowlab.datasets.matching import in_image_order
 from bowlab.datasets.pixels import Picture, Source, as_source, read_picture
 from bowlab.datasets.splitting import deal, number_units
 from bowlab.runtime.archive import Saveable
 from bowlab.runtime.files import PathLike
+from bowlab.runtime.parallel import map_blocks
 
 ImageLike = PathLike | np.ndarray | Image.Image
 
@@ -31,8 +33,8 @@ class ImageSet(Saveable):
     paths : image files, arrays of pixels or PIL images; or one file or PIL image
     labels : (n,) array, Series or DataFrame, optional
         The class of each image. Where an image can have several, a table with a column for each
-        class, holding 1 (present), -1 (absent) or 0 (difficult, so left out). A Series, table or
-        dict that is indexed by file name is matched to the files.
+        class, holding 1 (present) and either 0 or -1 (absent); for both, see `label_table`. A
+        Series, table or dict that is indexed by file name is matched to the files.
     groups : (n,) array or Series, optional
         The patient, site or specimen of each image. Splits and tuning keep a group on one side,
         and intervals count groups, not images.
@@ -67,11 +69,12 @@ class ImageSet(Saveable):
             self.labels = read_labels(in_image_order(labels, self.paths, index), len(self))
         self.groups: np.ndarray | None = None
         if groups is not None:
-            self.groups = read_groups(in_image_order(groups, self.paths, index), len(self))
+            self.groups = read_column(in_image_order(groups, self.paths, index), len(self), "group")
         self.name = name
         self.parts = parts
         self.skipped = skipped or {}
         self.known: list[str | None] | None = None  # See `pinned`.
+        self.thumbnails: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -88,14 +91,12 @@ class ImageSet(Saveable):
         """The images chosen by a number, a slice, a list of numbers or a mask."""
         chosen = np.atleast_1d(np.arange(len(self))[index])
         subset = ImageSet([], name=self.name, skipped=self.skipped)
-        for name in ("paths", "labels", "groups", "parts", "known"):
+        for name in ("paths", "labels", "groups", "parts", "known", "thumbnails"):
             values = getattr(self, name)
-            if isinstance(values, list) and isinstance(index, slice):
-                setattr(subset, name, values[index])
-            elif isinstance(values, list):
+            if isinstance(values, list):
                 setattr(subset, name, [values[i] for i in chosen.tolist()])
             elif values is not None:
-                setattr(subset, name, values.take(chosen))
+                setattr(subset, name, values.take(chosen, axis=0))
         if subset.multilabel:
             subset.labels.index = pd.RangeIndex(len(chosen))
         return subset
@@ -109,6 +110,15 @@ class ImageSet(Saveable):
     def multilabel(self) -> bool:
         """Whether an image can have several classes."""
         return isinstance(self.labels, pd.DataFrame)
+
+    @property
+    def absent(self) -> int:
+        """The mark that means absent, in a table of labels. Saved files keep it here."""
+        return absent_mark(self.labels)
+
+    @absent.setter
+    def absent(self, mark: int) -> None:
+        self.labels = label_table(self.labels, absent=mark) if self.multilabel else self.labels
 
     @functools.cached_property
     def classes(self) -> np.ndarray:
@@ -163,8 +173,13 @@ class ImageSet(Saveable):
         """A digest of each image's present content; None where its file is missing."""
         return [present_digest(path) for path in self.paths]
 
-    def pinned(self, digests: Iterable[str | None] | None = None) -> "ImageSet":
-        """A copy that has its own pixel arrays, and keeps each image's digest in `known`."""
+    def pinned(
+        self, digests: list | None = None, thumbnails: ArrayLike | None = None
+    ) -> "ImageSet":
+        """A copy that has its own pixel arrays, and keeps the images' digests and thumbnails.
+
+        It can tell its images even when their files have gone. Give what has just been read.
+        """
         pinned = self[:]
         if self.known is None:
             copies: dict[int, Any] = {}  # An array that is listed twice is copied once.
@@ -172,8 +187,22 @@ class ImageSet(Saveable):
                 path if isinstance(path, Path) else copy.deepcopy(path, copies)
                 for path in self.paths
             ]
-        pinned.known = list(digests or self.known or self.digests())
+        if digests:
+            pinned.known, pinned.thumbnails = list(digests), thumbnails
+        pinned.known, pinned.thumbnails = pinned._contents()
         return pinned
+
+    def _contents(self) -> tuple[list[str | None], np.ndarray]:
+        """Each image's digest and thumbnail: as they were pinned, or else as they are now."""
+        digests = self.known or self.digests()
+        if self.thumbnails is not None:
+            return digests, np.asarray(self.thumbnails)
+
+        def read(block: slice) -> list[np.ndarray]:
+            return list(map(read_thumbnail, self.paths[block], digests[block]))
+
+        blocks = map_blocks(read, len(self), 32, "Looking for copies")
+        return digests, np.array([row for block in blocks for row in block], np.uint8)
 
     def fault(self, index: int) -> str | None:
         """Why an image is not as it was pinned, "missing" or "changed"; or None if it is."""
@@ -184,19 +213,17 @@ class ImageSet(Saveable):
         pinned = self.known[index] if self.known else None
         return None if pinned in (None, digest) else "changed"
 
-    def among(self, others: "ImageSet") -> np.ndarray:
-        """Which of these images have the content of one of some others."""
-        known = set(others.known or others.digests()) - {None}
-        return np.array([digest in known for digest in self.known or self.digests()], bool)
+    def among(self, *others: "ImageSet") -> np.ndarray:
+        """Which of these images are in some other sets, if only resized or saved again."""
+        numbers = _number_pictures(self, *others)
+        return np.isin(numbers[: len(self)], numbers[len(self) :])
 
     def units(self) -> np.ndarray:
-        """A number for each image, shared by those of one group and by identical files."""
-        digests = self.known or self.digests()
-        contents = [digest or str(path) for digest, path in zip(digests, self.paths, strict=True)]
-        return number_units(contents, self.groups)
+        """A number for each image, shared by those of one group and by copies of one picture."""
+        return number_units(_number_pictures(self), self.groups)
 
     def split(self, fraction: float = 0.5, *, seed: int = 0) -> tuple["ImageSet", "ImageSet"]:
-        """Split at random into two sets. A group, or a file and its copies, stays on one side.
+        """Split at random into two sets. A group, or a picture and its copies, stays on one side.
 
         Parameters
         ----------
@@ -215,6 +242,16 @@ class ImageSet(Saveable):
         """The known parts, a row each: image, part, x, y and radius."""
         rows = [(image, *part) for image, parts in enumerate(self.parts or []) for part in parts]
         return pd.DataFrame(rows, columns=["image", "part", "x", "y", "radius"])
+
+
+def _number_pictures(*sets: ImageSet) -> np.ndarray:
+    """A number for each image of some sets in turn, shared by copies of one picture."""
+    names, thumbnails = [], []
+    for images in sets:
+        digests, cells = images._contents()
+        names += [digest or str(path) for digest, path in zip(digests, images.paths, strict=True)]
+        thumbnails += list(cells)
+    return number_copies(names, thumbnails)
 
 
 def _sources(images: Any) -> list[Source]:

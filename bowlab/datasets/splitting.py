@@ -8,13 +8,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 
-def number_units(contents: list[str], groups: np.ndarray | None) -> np.ndarray:
-    """A number for each image, shared by all that a group or equal content links."""
-    _, content = np.unique(contents, return_inverse=True)
+def number_units(pictures: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """A number for each image, shared by all that a group or a picture's number links."""
     if groups is None:
-        return content
+        return pictures
     _, group = np.unique(groups, return_inverse=True)
-    holds = sparse.csr_array((np.ones(len(content)), (group, content)))
+    holds = sparse.csr_array((np.ones(len(pictures)), (group, pictures)))
     _, unit_of_group = connected_components(holds @ holds.T)
     return unit_of_group[group]
 

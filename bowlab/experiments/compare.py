@@ -9,16 +9,18 @@ import numpy as np
 from bowlab.algorithms.kmeans import KMeansWords
 from bowlab.algorithms.words import Words
 from bowlab.experiments.comparison import Comparison
-from bowlab.experiments.trial import Split, content_key, last_step, run_trial
+from bowlab.experiments.protocol import Split, fixed_protocol, random_protocol
+from bowlab.experiments.trial import check_trainable, content_key, images_seen, last_step, run_trial
 from bowlab.features.features import Features, check_same_extractor
 from bowlab.features.hessian_laplace import HessianLaplace
 from bowlab.models.bag_of_words import BagOfWordsClassifier
-from bowlab.models.inputs import Data, check_new_groups, images_of, part_of, truth_of
+from bowlab.models.inputs import Data, images_of, part_of
+from bowlab.models.scoring import held_out
 from bowlab.runtime.cache import fingerprint
 from bowlab.runtime.checks import check_choice, check_count
 from bowlab.runtime.parallel import map_jobs
 from bowlab.runtime.progress import progress
-from bowlab.runtime.sharing import parts, sharing
+from bowlab.runtime.sharing import sharing
 from bowlab.vocabulary.vocabulary import Vocabulary
 
 
@@ -45,14 +47,16 @@ def compare(
     """Fit each model on training images, and score it on others, as you would yourself.
 
     Steps that models share are computed once. Each trial is cached as it ends, so an interrupted
-    call resumes; but not if it is unseeded, or runs code from outside bowlab and scikit-learn.
+    call resumes; but not if it is unseeded or frozen, or runs code from outside bowlab and
+    scikit-learn. Test images that copy training ones are left out, and the `protocol` counts them.
 
     Parameters
     ----------
     models : by name, or in a list
         scikit-learn classifiers or pipelines, `Words`, or finished vocabularies. Given images,
         the last two share one extractor: a vocabulary's own, or else `HessianLaplace()`, unless
-        all are K-means and so take the default.
+        all are K-means and so take the default. Each model is trained again, unless it is wrapped
+        in scikit-learn's `FrozenEstimator`.
     data : labelled ImageSet or Features; or a list or dict of them, as separate problems
     test : ImageSet or Features, optional
         A fixed test set. Otherwise split s of each problem is `data.split(train_size, seed=s)`.
@@ -91,19 +95,15 @@ def compare(
     seeds = range(check_count("splits", splits) if test is None else 1)
     trials = []
     for name, problem in progress(problems.items(), "Problems"):
-        whole = _labelled(problem)
-        job = functools.partial(
-            _run_split,
-            entries=entries,
-            data=whole,
-            test=None if test is None else _labelled(test),
-            size=train_size,
-            key=content_key(whole),
-        )
+        sets = [_labelled(each) for each in (problem, test) if each is not None]
+        key = fingerprint(*map(content_key, sets))
+        job = functools.partial(_run_split, name, sets, key, train_size, entries)
         with sharing():
             for rows in map_jobs(job, seeds, "Splits", heavy=True):
-                trials += [{"problem": name, **row} for row in rows]
-    return Comparison.of(trials, baseline, _protocol(problems, test, len(seeds), train_size))
+                trials += rows
+    done = [row["design"] for row in trials[:: len(entries)]]
+    protocol = random_protocol(done, train_size) if test is None else fixed_protocol(*done)
+    return Comparison.of(trials, baseline, protocol)
 
 
 def _entries(
@@ -131,6 +131,7 @@ def _entries(
                 wrapped = BagOfWordsClassifier(words=model, kernel=kernel, **options)
                 entries.append(Entry(name, kernel, wrapped))
         elif hasattr(model, "predict"):
+            check_trainable(model)
             kernel = getattr(last_step(model), "kernel", "")
             entries.append(Entry(name, kernel if isinstance(kernel, str) else "", model))
         else:
@@ -174,51 +175,27 @@ def _labelled(data: Any) -> Data:
 
 
 def _run_split(
-    seed: int, entries: list[Entry], data: Data, test: Data | None, size: float, key: str
+    problem: str, sets: list[Data], key: str, size: float, entries: list[Entry], seed: int
 ) -> list[dict[str, Any]]:
+    """The trials on one split of a set, or on a training set and a test set."""
+    whole = images_of(sets[0])
     with sharing():
-        if test is None:
-            first = images_of(data).split_mask(size, seed=seed)
-            split = Split(part_of(data, first), part_of(data, ~first), fingerprint(key, first))
-        else:
-            split = Split(data, test, fingerprint(key, content_key(test)))
-        _check_fair(split, [entry.estimator for entry in entries])
-        trained, tested = images_of(split.train), images_of(split.test)
-        common = {"images": tested, "truth": truth_of(tested, trained), "trained": len(trained)}
+        first = whole.split_mask(size, seed=seed) if len(sets) == 1 else np.ones(len(whole), bool)
+        train, test = (
+            [part_of(sets[0], side) for side in (first, ~first)] if len(sets) == 1 else sets
+        )
+        check_same_extractor(*(getattr(side, "extractor", None) for side in (train, test)))
+        seen = [images for entry in entries for images in images_seen(entry.estimator)]
+        held = held_out(test, images_of(train), *seen)
+        if held.is_training:
+            raise ValueError(
+                "Every test image is among the training images, or those that a vocabulary was "
+                "made from or a frozen model was trained on. That inflates scores. Test on others."
+            )
+        key = fingerprint(key, first, held.images.known)
+        design = Split(problem, whole, first, held._replace(data=held.images))
         rows = []
         for method, kernel, estimator in progress(entries, "Models"):
-            outcome = run_trial(estimator, split)
-            rows.append({"split": seed, "method": method, "kernel": kernel, **outcome, **common})
+            names = {"problem": problem, "split": seed, "method": method, "kernel": kernel}
+            rows.append(names | run_trial(estimator, train, held.data, key) | {"design": design})
         return rows
-
-
-def _check_fair(split: Split, estimators: list[Any]) -> None:
-    test = images_of(split.test)
-    if not len(test):
-        raise ValueError("No image is left to test on. Add more images, or groups, of each class.")
-    if isinstance(split.train, Features) and isinstance(split.test, Features):
-        check_same_extractor(split.train.extractor, split.test.extractor)
-    seen = [("the training images", images_of(split.train))]
-    for part in parts(estimators):
-        if isinstance(part, Vocabulary) and part.features is not None:
-            seen.append(("the images that a vocabulary was made from", part.features.images))
-    for where, images in seen:
-        copies = np.flatnonzero(test.among(images))
-        if len(copies):
-            raise ValueError(
-                f"{len(copies):,} test images, such as {test.title(copies[0])}, are among {where}. "
-                "That inflates scores. Test on others."
-            )
-        check_new_groups(test, images)
-
-
-def _protocol(problems: dict[str, Data], test: Data | None, n_splits: int, size: float) -> str:
-    """What was trained on and tested on."""
-    name = next(iter(problems)) if len(problems) == 1 else f"{len(problems)} problems"
-    n_images = sum(len(images_of(problem)) for problem in problems.values())
-    if test is not None:
-        return f"{name} ({n_images:,} images) → {images_of(test).name} ({len(images_of(test)):,})"
-    splits = "one split" if n_splits == 1 else f"{n_splits} splits"
-    amount = f"{size:.0%} of each class" if size < 1 else f"{size} images a class"
-    how = "into halves" if size == 0.5 else f"with {amount} for training"
-    return f"{name}, {n_images:,} images, {splits} {how}"

@@ -13,7 +13,7 @@ from bowlab.classify.intervals import (
     interval,
     widened,
 )
-from bowlab.classify.metrics import class_scores, mean_score, score_name
+from bowlab.classify.metrics import class_scores, score_name
 from bowlab.runtime.checks import check_choice
 
 Methods = str | Sequence[str]
@@ -30,12 +30,14 @@ class Comparison(pd.DataFrame):
     @classmethod
     def of(cls, rows: list[dict[str, Any]], baseline: str, protocol: str) -> Self:
         """The summary of some trials."""
-        is_one_test = len({(row["problem"], row["split"]) for row in rows}) == 1
         for row in rows:
-            row["score"] = mean_score(row["truth"], row["output"])
-            if is_one_test:
-                row["draws"] = bootstrap_scores(row["truth"], row["output"], row["images"].units())
+            test = row["design"].test
+            row |= {"images": test.images, "truth": test.truth, "score": test.score(row["output"])}
+            row["overlap"] = len(test.images) / row["design"].first.sum()
         trials = pd.DataFrame({name: pd.Series([row[name] for row in rows]) for name in rows[0]})
+        if len(trials.drop_duplicates(["problem", "split"])) == 1:
+            units = test.images.units()
+            trials["draws"] = [bootstrap_scores(test.truth, row["output"], units) for row in rows]
         means = trials.groupby(["method", "kernel"], sort=False)[["words", "precision", "seconds"]]
         table = cls(means.mean().reset_index())
         table._trials = trials
@@ -114,7 +116,7 @@ class Comparison(pd.DataFrame):
             trials = trials[trials["problem"] == _checked(problem, trials["problem"])]
         kernel = None if kernel is None else _checked(kernel, trials["kernel"])
         ours = _select(trials, method, kernel)
-        theirs = _select(trials, versus or (), kernel)
+        theirs = _select(trials, () if versus is None else versus, kernel)
         if [rows.index[0] for rows in ours] == [rows.index[0] for rows in theirs]:
             return Estimate(0, 0, 0, "the same trials")
 
@@ -127,10 +129,13 @@ class Comparison(pd.DataFrame):
         if len(tests) > 1:
             estimate = widened(interval(values.groupby(level=0).mean(), unit="problem"), tests)
         elif len(values) > 1:
-            overlap = (first["images"].map(len) / first["trained"]).mean()
+            overlap = first["overlap"].mean()
             estimate = widened(interval(values, overlap=overlap, unit="split"), tests)
         else:
-            estimate = bootstrap_estimate(float(values.iloc[0]), lead("draws")[0], tests[0])
+            # Another training set would give another result. Each of its images is taken to add as
+            # much luck as a test image does, as in Nadeau and Bengio's correction.
+            draws = lead("draws")[0] * np.sqrt(1 + first["overlap"].iloc[0])
+            estimate = bootstrap_estimate(float(values.iloc[0]), draws, tests[0])
         return estimate.within(-1 if theirs else 0, 1)
 
     def _tidy(self, columns: Any) -> pd.DataFrame:

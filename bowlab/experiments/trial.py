@@ -1,92 +1,106 @@
 """One trial: fit any estimator on some training images, and keep its output for others."""
 
 import time
-from typing import Any, NamedTuple
+from typing import Any
 
+import cv2
 import numpy as np
+import PIL
 import sklearn
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
 
 from bowlab.classify.machine import KernelMachine
+from bowlab.datasets.image_set import ImageSet
 from bowlab.features.extractor import Extractor
 from bowlab.features.features import Features
 from bowlab.models.bag_of_words import BagOfWordsClassifier, BagOfWordsTransformer
 from bowlab.models.inputs import Data, images_of
-from bowlab.models.recipes import upright_extractor
 from bowlab.runtime.cache import Arrays, cached, fingerprint
 from bowlab.runtime.loaded import code_fingerprint
 from bowlab.runtime.sharing import is_repeatable, parts, settings
+from bowlab.vocabulary.vocabulary import Vocabulary
 
 _IMAGE_MODELS = BagOfWordsClassifier, BagOfWordsTransformer
-
-
-class Split(NamedTuple):
-    """What to train on and to test on. `key` stands for their content."""
-
-    train: Data
-    test: Data
-    key: str
+_CODE = "datasets", "features", "classify", "vocabulary", "algorithms", "models", "experiments"
 
 
 def content_key(data: Data) -> str:
     """A digest of all that a model could learn from some data."""
     images = images_of(data)
-    content: list = [images.known, images.classes, np.asarray(images.labels), images.groups]
+    labels = [images.classes, np.asarray(images.labels), images.absent, images.groups]
+    content: list = [images.known, *labels]
     if isinstance(data, Features):
-        frames = [data.image_index, data.positions, data.scales, data.angles]
+        frames = [data.image_index, data.positions, data.scales, data.angles, data.image_sizes]
         content += [data.descriptors, *frames, settings(data.extractor)]
     return fingerprint(content)
 
 
-def run_trial(estimator: Any, split: Split) -> dict[str, Any]:
-    """The `output` for the test images, and facts about the fit. They are cached if they can be."""
+def run_trial(estimator: Any, train: Data, test: Data, key: str) -> dict[str, Any]:
+    """The `output` for the test images, and facts about the fit. `key` stands for the data."""
     if is_repeatable(estimator):
-        arrays = cached(_trial_key(estimator, split), lambda: _fit_and_test(estimator, split))
+        # An extractor may also depend on files of weights.
+        methods = [step.method_key() for step in parts(estimator) if isinstance(step, Extractor)]
+        code = code_fingerprint(*_CODE), cv2.__version__, PIL.__version__, sklearn.__version__
+        # The repr of plain values is exact, and is the same wherever the values came from.
+        key = fingerprint(key, repr(settings(estimator)), methods, code)
+        arrays = cached(f"trials/{key}", lambda: _fit_and_test(estimator, train, test))
     else:
-        arrays = _fit_and_test(estimator, split)
+        arrays = _fit_and_test(estimator, train, test)
     return {name: array if array.ndim else array.item() for name, array in arrays.items()}
 
 
-def _trial_key(estimator: Any, split: Split) -> str:
-    code = code_fingerprint(
-        "datasets", "features", "classify", "vocabulary", "algorithms", "models"
-    )
-    # An extractor also depends on its libraries' versions, and perhaps on files of weights.
-    steps = [upright_extractor(), *parts(estimator)]
-    methods = [step.method_key() for step in steps if isinstance(step, Extractor)]
-    # The repr of plain values is exact, and is the same wherever the values came from.
-    described = repr(settings(estimator))
-    return f"trials/{fingerprint(split.key, described, code, methods, sklearn.__version__)}"
+def images_seen(estimator: Any) -> list[ImageSet]:
+    """The images that its finished vocabularies and frozen models have learnt from."""
+    seen = []
+    for part in parts(clone(estimator)):  # Only those stay fitted in a clone.
+        part = getattr(part, "best_estimator_", part)
+        words = getattr(part, "vocabulary_", part)
+        if isinstance(words, Vocabulary) and words.features is not None:
+            seen.append(getattr(part, "training_images_", words.features.images))
+    return seen
+
+
+def check_trainable(estimator: Any) -> None:
+    """Refuse a model that would not be the same one after it is trained again."""
+    for given, fresh in zip(parts(estimator), parts(clone(estimator)), strict=True):
+        if getattr(given, "words_off_", None) and not getattr(fresh, "words_off_", None):
+            raise ValueError(
+                "compare trains each model again, which would switch its words back on. To score "
+                "a model as it is, give sklearn.frozen.FrozenEstimator(model) and a test set."
+            )
 
 
 def last_step(estimator: Any) -> Any:
     """The estimator that makes the predictions."""
     if isinstance(estimator, Pipeline):
         return last_step(estimator[-1])
-    is_search = hasattr(estimator, "cv") and getattr(estimator, "estimator", None) is not None
-    return last_step(estimator.estimator) if is_search else estimator
+    is_wrapper = isinstance(estimator, FrozenEstimator) or hasattr(estimator, "cv")
+    inner = getattr(estimator, "estimator", None) if is_wrapper else None
+    return estimator if inner is None else last_step(inner)
 
 
-def _fit_and_test(estimator: Any, split: Split) -> Arrays:
+def _fit_and_test(estimator: Any, train: Data, test: Data) -> Arrays:
     start = time.perf_counter()
-    model = clone(estimator)
-    images = images_of(split.train)
+    model, images = clone(estimator), images_of(train)
     reads_tables = isinstance(last_step(model), BagOfWordsClassifier | KernelMachine)
     y = images.membership.astype(int) if images.multilabel and not reads_tables else images.labels
-    options = {} if images.groups is None else _respecting(model, images.units())
-    model.fit(_as_input(model, split.train), y, **options)
-    output = _output(model, _as_input(model, split.test), images.multilabel)
+    options = {} if images.groups is None else _keep_groups(model, images, y)
+    model.fit(_as_input(model, train), y, **options)
+    output = _output(model, _as_input(model, test), images)
     facts = _facts(getattr(model, "best_estimator_", model))
     facts |= {"output": output, "seconds": time.perf_counter() - start}
     return {name: np.asarray(value) for name, value in facts.items()}
 
 
-def _output(model: Any, test: Any, multilabel: bool) -> Any:
+def _output(model: Any, test: Any, trained: ImageSet) -> Any:
     """Predicted classes, or a score for each class where images have several."""
-    if not multilabel:
+    if not trained.multilabel:
         return np.asarray(model.predict(test)).tolist()  # An array of objects cannot be cached.
+    if list(getattr(last_step(model), "training_images_", trained).classes) != [*trained.classes]:
+        raise ValueError("Give the table the columns that the frozen model has, in their order.")
     if hasattr(model, "decision_function"):
         return model.decision_function(test)
     chances = model.predict_proba(test)
@@ -94,15 +108,18 @@ def _output(model: Any, test: Any, multilabel: bool) -> Any:
     return np.column_stack([each[:, -1] for each in chances]) if is_by_class else chances
 
 
-def _respecting(model: Any, groups: np.ndarray) -> dict[str, np.ndarray]:
+def _keep_groups(model: Any, images: ImageSet, y: Any) -> dict[str, np.ndarray]:
     """Make a model's own tuning keep groups together, and give what its `fit` needs for that."""
     if isinstance(model, Pipeline):
-        name, step = model.steps[-1]
-        return {f"{name}__{option}": groups for option in _respecting(step, groups)}
-    is_search = hasattr(model, "cv") and hasattr(model, "refit")
-    if is_search and isinstance(model.cv, int | None):
-        model.cv = StratifiedGroupKFold(model.cv or 5)
-    return {"groups": groups} if is_search or isinstance(model, KernelMachine) else {}
+        wanted = [(name, _keep_groups(step, images, y)) for name, step in model.steps]
+        return {f"{name}__{key}": own[key] for name, own in wanted for key in own}
+    # Folds that are dealt here suit every step, whether or not its `fit` takes groups.
+    cv = getattr(model, "__dict__", {}).get("cv", "prefit")
+    if isinstance(cv, int | None):
+        cv, y = StratifiedGroupKFold(cv or 5), images.main_class
+    if hasattr(cv, "get_n_splits"):
+        model.cv = list(cv.split(images.paths, y, images.units()))
+    return {"groups": images.units()} if isinstance(model, KernelMachine) else {}
 
 
 class _ByImage(Features):
@@ -117,13 +134,13 @@ class _ByImage(Features):
 
 
 def _as_input(model: Any, data: Data) -> Any:
-    if isinstance(data, Features):
-        if not hasattr(model, "cv"):
-            return data
-        by_image = _ByImage.__new__(_ByImage)
-        vars(by_image).update(vars(data))
-        return by_image
-    return data if any(isinstance(part, _IMAGE_MODELS) for part in parts(model)) else data.paths
+    if not isinstance(data, Features):
+        return data if any(isinstance(part, _IMAGE_MODELS) for part in parts(model)) else data.paths
+    if not hasattr(model, "cv"):
+        return data
+    by_image = _ByImage.__new__(_ByImage)
+    vars(by_image).update(vars(data))
+    return by_image
 
 
 def _facts(model: Any) -> dict[str, Any]:

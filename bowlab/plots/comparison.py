@@ -1,5 +1,7 @@
 """The plot of a comparison."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
@@ -35,7 +37,7 @@ def plot_comparison(table: Comparison, x: str | None = None) -> Plot:
     if not isinstance(table, Comparison):
         raise TypeError("Give the table that compare returned, before any change to it.")
     plot = _rows(table) if x is None else _lines(table, x)
-    plot.suptitle(plain(table["protocol"].iloc[0]), fontsize=9)
+    plot.suptitle(plain(textwrap.fill(table["protocol"].iloc[0], 110)), fontsize=9)
     return plot
 
 

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import joblib
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
 
 Result = TypeVar("Result")
 
@@ -84,6 +85,8 @@ def is_repeatable(value: Any) -> bool:
 
 def _is_fixed(part: Any) -> bool:
     library = type(part).__module__.partition(".")[0]
+    if isinstance(part, FrozenEstimator):
+        return False  # What it has learnt is in none of its settings.
     if isinstance(part, BaseEstimator):
         return library in ("bowlab", "sklearn") and getattr(part, "random_state", 0) is not None
     return isinstance(part, _PLAIN) or (library == "bowlab" and hasattr(part, "settings"))

@@ -1,6 +1,7 @@
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +9,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from bowlab import average_precision, confusion, mean_class_accuracy
 from bowlab.classify.metrics import class_scores
+from bowlab.datasets.labels import label_table
 
 rankings = st.lists(st.tuples(st.sampled_from([1, -1, 0]), st.integers(0, 20)), max_size=40)
 
@@ -24,8 +26,14 @@ def naive_ap(truth, scores):
 
 @given(rankings)
 def test_average_precision_equals_its_definition(ranking):
-    truth, scores = zip((1, 10), *ranking, strict=True)
+    truth, scores = zip((1, 10), (-1, 5), *ranking, strict=True)
     assert average_precision(truth, scores) == pytest.approx(naive_ap(truth, scores))
+
+
+def test_zero_means_absent_where_no_minus_one_does():
+    assert average_precision([0, 1], [2, 1]) == average_precision([False, True], [2, 1]) == 0.5
+    unsure_first = label_table(pd.DataFrame({"cat": [-1, 0, 1]}), absent=0)
+    assert average_precision(unsure_first["cat"], [3, 1, 2]) == 1
 
 
 def test_a_recall_of_exactly_three_tenths_counts():

@@ -7,6 +7,7 @@ from sklearn import kernel_ridge
 
 from bowlab import KernelRidge, KernelSVM, intersection_kernel
 from bowlab.classify.ridge import held_out_errors
+from bowlab.datasets.labels import label_table
 from tests.classify.test_svm import histograms
 
 
@@ -41,7 +42,7 @@ def test_held_out_errors_equal_training_without_each_group():
 def test_difficult_cases_are_left_out_of_training():
     X = histograms(np.arange(60) % 3)
     table, K = np.random.default_rng(0).choice([1, -1, 0], (60, 3)), intersection_kernel(X)
-    ours = KernelRidge(C=1).fit(X, table)
+    ours = KernelRidge(C=1).fit(X, label_table(table, absent=-1))
     for values, truth in zip(
         (ours.decision_function(X) - ours.intercepts_).T, table.T, strict=True
     ):

@@ -5,6 +5,7 @@ from sklearn.svm import SVC
 
 from bowlab import KernelSVM, mean_class_accuracy
 from bowlab.classify.svm import _folds
+from bowlab.datasets.labels import label_table
 
 
 def histograms(labels, seed=0):
@@ -39,7 +40,7 @@ def test_decision_values_equal_scikit_learns(kernel, n_classes):
 def test_difficult_cases_are_left_out_of_training():
     X = histograms(np.arange(60) % 3)
     table = np.random.default_rng(0).choice([1, -1, 0], (60, 2))
-    values = KernelSVM(C=1).fit(X, table).decision_function(X)
+    values = KernelSVM(C=1).fit(X, label_table(table, absent=-1)).decision_function(X)
     for column, truth in zip(values.T, table.T, strict=True):
         theirs = SVC(kernel=intersection).fit(X[truth != 0], truth[truth != 0])
         np.testing.assert_allclose(column, theirs.decision_function(X), atol=0.005)

@@ -9,7 +9,7 @@ from sklearn.utils import _safe_indexing
 import bowlab
 from bowlab import ImageSet
 from bowlab.datasets.caltech import _PROBLEMS
-from bowlab.datasets.labels import read_labels
+from bowlab.datasets.labels import label_table, read_labels, signs
 
 FILES = ["/photos/cats/1.jpg", "/photos/cats/2.jpg", "/photos/owls/3.jpg"]
 
@@ -23,7 +23,7 @@ def test_labels_and_groups_indexed_by_file_are_aligned(keys):
     sheet.loc["other.jpg"] = "d", 0, 0
     images = ImageSet(FILES, sheet["label"], groups=sheet["who"])
     assert (images.labels.tolist(), images.groups.tolist()) == ([*"abc"], [7, 8, 9])
-    assert images.with_labels(sheet[["wet"]]).labels["wet"].tolist() == [1, -1, -1]
+    assert images.with_labels(sheet[["wet"]]).labels["wet"].tolist() == [1, 0, 0]
 
 
 def test_an_index_that_cannot_be_matched_is_refused():
@@ -53,15 +53,16 @@ def test_one_path_and_pil_images_are_taken(toys, model):
 
 
 def test_a_table_is_interpreted_once(tmp_path):
-    images = ImageSet(FILES, pd.DataFrame({"a": [1, 0, -1], "b": [0, 1, 1]}))
+    table = pd.DataFrame({"a": [1, 0, -1], "b": [0, 1, 1]})
+    images = ImageSet(FILES, label_table(table, absent=-1))
     features = bowlab.Features(images[:2], np.eye(2), [0, 1], np.zeros((2, 2)))
     bowlab.Vocabulary(np.eye(2), features=features).save(tmp_path / "words.npz")
     loaded = bowlab.load(tmp_path / "words.npz").features.images
     for labels in (images[:2].labels, _safe_indexing(images.labels, [0, 1]), loaded.labels):
-        assert read_labels(labels, 2).to_numpy().tolist() == [[1, 0], [0, 1]]
+        assert signs(read_labels(labels, 2)).tolist() == [[1, 0], [0, 1]]
     assert images.labels[images.labels["b"] > 0].index.tolist() == [1, 2]
     assert images[1:].labels.index.tolist() == [0, 1]
-    assert read_labels((images.labels > 0).astype(int), 3)["a"].tolist() == [1, -1, -1]
+    assert signs(read_labels((images.labels > 0).astype(int), 3))[:, 0].tolist() == [1, -1, -1]
 
 
 @given(st.integers(0, 10**6))

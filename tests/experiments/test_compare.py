@@ -125,7 +125,7 @@ def test_random_diagnoses_score_chance_once_people_are_groups():
 def test_unfair_tests_are_refused(halves, toys):
     train, test = halves
     with pytest.raises(ValueError, match="among the training images"):
-        compare(WORDS, train.images, toys)
+        compare(WORDS, toys, train.images)
     with pytest.raises(ValueError, match="a vocabulary was made from"):
         compare([KMeansWords(5).fit(train).vocabulary_], train)
     with pytest.raises(ValueError, match="never trained on"):
