@@ -1,8 +1,7 @@
 """What a word is called on the screen, and the sentences that say where it came from."""
 
+import math
 import re
-
-import pandas as pd
 
 from bowlab.plots.html import count
 from bowlab.vocabulary.vocabulary import Vocabulary
@@ -14,13 +13,22 @@ def word_title(vocabulary: Vocabulary, word: int) -> str:
 
 
 def word_summary(vocabulary: Vocabulary, word: int, of_class: object = None) -> str:
-    """A word's top class, and how many patches and images it has."""
-    table = vocabulary.occurrences.table
-    patches, images, top, purity = (
-        table.at[word, name] for name in ("patches", "images", "top class", "purity")
-    )
-    size = f"{count(patches, 'patch')} in {count(images, 'image')}"
-    return size if pd.isna(top) else f"{purity:.0%} {top} · {size}"
+    """A word's kind, the class in which it is commonest or `of_class`, and its size."""
+    found = vocabulary.occurrences
+    label, times = found.commoner_in(word, of_class)
+    often = "only" if math.isinf(times) else f"{times:,.{int(times < 10)}f}× as common"
+    facts = [
+        kind_of(vocabulary, word),
+        "" if label is None else f"{often} in “{label}”",
+        f"{count(found.sizes[word], 'patch')} in {count(found.n_images[word], 'picture')}",
+    ]
+    return " · ".join(filter(None, facts))
+
+
+def kind_of(vocabulary: Vocabulary, word: int) -> str:
+    """Such as "colour", or nothing if all the words are of one kind."""
+    kinds = vocabulary.occurrences.features.kinds
+    return kinds[vocabulary.kind_index[word]] if len(kinds) > 1 else ""
 
 
 def sample_note(vocabulary: Vocabulary) -> str:

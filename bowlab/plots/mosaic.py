@@ -1,7 +1,5 @@
 """Rows of patches or images."""
 
-import functools
-import weakref
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -219,13 +217,8 @@ def tiles_of(
 
 
 def members(vocabulary: Vocabulary, word: int, varied: bool = False) -> np.ndarray:
-    """`Occurrences.members`, remembered for the words on the screen."""
-    return _members(weakref.ref(vocabulary), word, varied)
-
-
-@functools.lru_cache(maxsize=48)
-def _members(vocabulary: Any, word: int, varied: bool) -> np.ndarray:
-    return vocabulary().occurrences.members(word, varied=varied)
+    """`Occurrences.members`."""
+    return vocabulary.occurrences.members(word, varied=varied)
 
 
 def word_row(
@@ -233,15 +226,18 @@ def word_row(
     word: Any,
     patches: int,
     of_class: object = None,
-    off: Container[int] = (),
+    off: Container[int] | None = None,
 ) -> Row:
-    """A word's most typical patches, from as many images as possible. Those `off` are marked."""
+    """A word's most typical patches, from as many images as possible.
+
+    A word that is `off` is marked. By default those are the words that the vocabulary has as off.
+    """
     word = check_index("A word", word, len(vocabulary))
     found = vocabulary.occurrences
-    mark, remark = ("dimmed", " (switched off)") if word in off else ("", "")
-    typical = members(vocabulary, word, True)[:patches].tolist()
-    tiles = [Tile(found.features, patch, mark=mark) for patch in typical]
-    title = word_title(vocabulary, word) + remark
+    is_off = word in (vocabulary.off if off is None else off)
+    typical = found.members(word, varied=True)[:patches].tolist()
+    tiles = [Tile(found.features, patch, mark="dimmed" if is_off else "") for patch in typical]
+    title = word_title(vocabulary, word) + (" (switched off)" if is_off else "")
     return Row(tiles, title, word_summary(vocabulary, word, of_class), word)
 
 
@@ -255,8 +251,7 @@ def _of_words(words: object, which: Any, of_class: object, rows: int, patches: i
         shown.title = ranking_title(vocabulary, which)
         which = rank(vocabulary, which, of_class)[:rows]
     chosen, length = ([which], rows * patches) if np.isscalar(which) else (which, patches)
-    off = getattr(words, "words_off_", ())
-    shown.rows = [word_row(vocabulary, word, length, of_class, off) for word in chosen]
+    shown.rows = [word_row(vocabulary, word, length, of_class) for word in chosen]
     return shown
 
 

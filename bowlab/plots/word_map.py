@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bowlab.features.features import Features
-from bowlab.plots.captions import origin, word_title
+from bowlab.plots.captions import kind_of, origin, word_title
 from bowlab.plots.display import beside
 from bowlab.plots.html import Action, Html, count, div, note, tag, wired
 from bowlab.plots.mosaic import Mosaic, word_row
@@ -21,26 +21,35 @@ from bowlab.vocabulary.vocabulary import Vocabulary, vocabulary_of
 _MAP_SIDE = 640  # The pixels along the layer's longer side.
 _GRID_PATCHES = 30  # So many patches of one size must lie on a grid.
 _HISTOGRAM_WORDS = 60
+_ALIKE = "The colours are only labels, and like words get like ones."
 _WHITE = (255, 255, 255, 255)
 
 
 @dataclass(repr=False)
 class WordMap(Printable):
-    """An image in the colours of its words, its histogram, and rows for its commonest words."""
+    """An image in the colours of each kind of word, its histogram, and its commonest words."""
 
-    picture: Annotated
+    pictures: list[Annotated]
     histogram: Html
     legend: Mosaic
 
+    @property
+    def picture(self) -> Annotated:
+        return self.pictures[0]
+
     def html(self) -> Html:
-        return beside([self.picture, self.histogram], self.legend)
+        room = f"flex-basis:{280 * len(self.pictures)}px"  # The legend goes under several.
+        maps = div("column", beside(*self.pictures), self.histogram, style=room)
+        return div("beside", maps, div("column flowing", self.legend))
 
     def parts(self) -> list[Any]:
-        return [self.picture, self.legend]
+        return [*self.pictures, self.legend]
 
 
 def word_map(words: object, image: Any) -> WordMap:
     """Show an image with each patch in the colour of its word. Like words get like colours.
+
+    Each kind of word, such as shape or colour, has a map of its own.
 
     Parameters
     ----------
@@ -69,65 +78,82 @@ def word_map(words: object, image: Any) -> WordMap:
 def mapped(
     vocabulary: Vocabulary, scene: Scene, chosen: int | None = None, pick: Action | None = None
 ) -> WordMap:
-    """`word_map` of a scene. A click on a bar of its histogram gives `pick` the word."""
+    """`word_map` of a scene. With a `chosen` word, only the map of its kind is drawn.
+
+    A click on a bar of the histogram gives `pick` the word.
+    """
     words = scene.words(vocabulary)
     counts = pd.Series(words).value_counts()
-    inks = _word_colours(vocabulary, counts.index)
-    layer = _map_layer(scene.features, inks.loc[words].to_numpy(), words == chosen)
-    size = f"{count(len(words), 'patch')} in {count(len(counts), 'word')}"
-    caption = f"{size}. Like words have like colours."
-    picture = Annotated(scene.features, scene.title, layer=layer, caption=caption)
-    commonest = counts[:_HISTOGRAM_WORDS]
-    colours = {word: f"#{inks.loc[word].to_numpy().tobytes().hex()}" for word in commonest.index}
+    by_kind = counts.groupby(vocabulary.kind_index[counts.index])
+    inks = np.zeros((len(vocabulary), 3), np.uint8)
+    for _, own in by_kind:
+        inks[own.index] = _word_colours(vocabulary, own.index)
+
+    def picture(example: int) -> Annotated:
+        rows = np.flatnonzero(vocabulary.kind_index[words] == vocabulary.kind_index[example])
+        layer = _map_layer(scene.features, rows, inks[words], words == chosen)
+        noun = f"{kind_of(vocabulary, example)} word".strip()
+        size = f"{count(len(rows), 'patch')} in {count(len(set(words[rows])), noun)}"
+        title = f"The {noun}s of {scene.title}"
+        return Annotated(scene.features, title, layer=layer, caption=f"{size}. {_ALIKE}")
+
+    def commonest(n: int) -> pd.Series:
+        """The kinds have equal shares of the places, and stay together."""
+        top = by_kind.head(max(n // max(by_kind.ngroups, 1), 1))
+        return top.sort_index(key=lambda word: vocabulary.kind_index[word], kind="stable")
+
     columns = [
         tag(
             "button" if pick else "span",
             class_="bin chosen" if word == chosen else "bin",
-            style=f"height:{100 * n / commonest.iloc[0]:.0f}%;background:{colours[word]}",
+            style=f"height:{100 * n / counts.iat[0]:.0f}%;background:#{inks[word].tobytes().hex()}",
             title=f"{word_title(vocabulary, word)}: {count(n, 'patch')}",
             **(wired((*pick, word)) if pick else {}),
         )
-        for word, n in commonest.items()
+        for word, n in commonest(_HISTOGRAM_WORDS).items()
     ]
     tallest = count(max(counts, default=0), "patch")
-    scale = f"Its histogram: the {count(len(columns), 'commonest word')}, with up to {tallest}."
-    rows = []
-    for word, n in commonest[:6].items():
-        row = word_row(vocabulary, word, 6)
-        rows.append(row._replace(note=f"{count(n, 'patch')} here", colour=colours[word]))
+    scale = f"Each bar is one of its commonest words. The tallest has {tallest}."
+    rows = [
+        word_row(vocabulary, word, 6)._replace(
+            note=f"{kind_of(vocabulary, word)} · {count(n, 'patch')} here".lstrip(" ·"),
+            colour=f"#{inks[word].tobytes().hex()}",
+        )
+        for word, n in commonest(6).items()
+    ]
+    examples = (
+        np.unique(vocabulary.kind_index, return_index=True)[1] if chosen is None else [chosen]
+    )
     histogram = tag("div", div("histogram", *columns), note(scale))
-    return WordMap(picture, histogram, Mosaic(rows, "Its commonest words", 6))
+    return WordMap([*map(picture, examples)], histogram, Mosaic(rows, "Its commonest words", 6))
 
 
-def _word_colours(vocabulary: Vocabulary, words: pd.Index) -> pd.DataFrame:
+def _word_colours(vocabulary: Vocabulary, words: pd.Index) -> np.ndarray:
     """RGB by word: its rank along each of the three principal axes of these words' centres."""
     _, first_centre = np.unique(vocabulary.word_of_centre, return_index=True)
     centres = vocabulary.centres[first_centre[words]]
-    centred = centres - centres.sum(axis=0) / max(len(words), 1)
-    with blas_for(centres.shape[1]):
+    centred = centres - centres.mean(axis=0)
+    with blas_for(centred.shape[1]):
         _, directions = np.linalg.eigh(centred.T @ centred)
-    places = pd.DataFrame(centred @ directions.take([-1, -2, -3], axis=1, mode="wrap"), words)
-    return (25 + 230 * places.rank(method="first", pct=True)).astype(np.uint8)
+    places = centred @ directions.take([-1, -2, -3], axis=1, mode="wrap")
+    return 25 + 230 * (places.argsort(axis=0).argsort(axis=0) + 1) // len(words)
 
 
-def _map_layer(scene: Features, colours: np.ndarray, lit: np.ndarray) -> np.ndarray:
-    """A square for each patch of a grid's finest size, or else a disc. The `lit` get white rims."""
+def _map_layer(scene: Features, rows: np.ndarray, inks: np.ndarray, lit: np.ndarray) -> np.ndarray:
+    """Some rows as squares, of a grid's finest size only, or else as discs. The `lit` get rims."""
     (width, height), centres, radii = on_layer(scene, _MAP_SIDE)
     layer = np.zeros((height, width, 4), np.uint8)
-    inks = colours.tolist()
-    finest = np.flatnonzero(radii == radii.min(initial=np.inf))
+    finest = rows[radii[rows] == radii[rows].min(initial=np.inf)]
     if len(finest) >= _GRID_PATCHES:
         steps = [np.diff(np.unique(x)).min(initial=2 * radii.max()) for x in centres[finest].T]
-        lows = np.rint(centres[finest] - np.divide(steps, 2)).astype(int).tolist()
-        highs = np.rint(centres[finest] + np.divide(steps, 2)).astype(int).tolist()
-        for row, low, high in zip(finest, lows, highs, strict=True):
-            cv2.rectangle(layer, low, high, [*inks[row], 175], cv2.FILLED)
+        corners = np.rint(centres[finest, None] + np.outer([-0.5, 0.5], steps)).astype(int)
+        for row, (low, high) in zip(finest, corners, strict=True):
+            cv2.rectangle(layer, low, high, [*inks[row].tolist(), 175], cv2.FILLED)
             if lit[row]:
-                cv2.rectangle(layer, np.add(low, 2), np.subtract(high, 2), _WHITE, 2)
+                cv2.rectangle(layer, low + 2, high - 2, _WHITE, 2)
     else:
-        for row in np.argsort(-radii):
-            centre = np.rint(centres[row]).astype(int).tolist()
-            radius = round(2 * radii[row] ** 0.5)
-            cv2.circle(layer, centre, radius, [*inks[row], 225], cv2.FILLED, cv2.LINE_AA)
+        for row in rows[np.argsort(-radii[rows])]:
+            centre, radius = np.rint(centres[row]).astype(int), round(2 * radii[row] ** 0.5)
+            cv2.circle(layer, centre, radius, [*inks[row].tolist(), 225], cv2.FILLED, cv2.LINE_AA)
             cv2.circle(layer, centre, radius, _WHITE, 5 if lit[row] else 1, cv2.LINE_AA)
     return layer

@@ -70,12 +70,34 @@ def test_heat_leaves_a_pictures_colours_visible():
 def test_a_word_map_gives_each_word_its_own_colour(scenes):
     words, scene = bowlab.KMeansWords(12).fit(scenes[0]).vocabulary_, scenes[1].of_images(0)
     shown, found = word_map(words, scene), words.quantise(scene)
-    layer = shown.picture.layer
+    layer = shown.pictures[0].layer
     x, y = (scene.positions * layer.shape[1] / scene.sizes()[0, 0]).astype(int).T
     colours = np.array([f"#{bytes(pixel).hex()}" for pixel in layer[y, x, :3]])
     assert len({*colours}) == len({*found}) == len({*zip(found, colours, strict=True)})
     assert shown.legend.words[0] == np.bincount(found).argmax()
     assert all({*colours[found == row.word]} == {row.colour} for row in shown.legend.rows)
+
+
+def test_a_word_map_has_a_map_and_words_of_each_kind(toys):
+    words = bowlab.BagOfWordsClassifier().fit(toys[::24]).vocabulary_
+    shown = word_map(words, toys.paths[1])
+    kinds = ["shape", "texture", "colour"]
+    assert [picture.title.split()[1] for picture in shown.pictures] == kinds
+    assert words.kinds[shown.legend.words].tolist() == np.repeat(kinds, 2).tolist()
+    assert len({picture.layer.tobytes() for picture in shown.pictures}) == 3
+    assert mosaic(words, [len(words) - 1]).rows[0].note.startswith("colour · ")
+
+
+def test_a_caption_allows_for_class_sizes_and_follows_of_class():
+    images = ImageSet([np.eye(32)] * 5, ["big"] * 4 + ["small"])
+    counts = np.array([[1, 3]] * 4 + [[3, 1]])  # Of the two words, in each image.
+    words = np.repeat(np.tile([0, 1], 5), counts.ravel())
+    features = Features(images, words[:, None], np.repeat(range(5), 4), [(9, 9)] * 20, 4)
+    vocabulary = bowlab.Vocabulary([[0], [1]], features=features)
+    assert (
+        mosaic(vocabulary, 0).rows[0].note == "3.0× as common in “small” · 7 patches in 5 pictures"
+    )
+    assert mosaic(vocabulary, 0, of_class="big").rows[0].note.startswith("0.3× as common in “big”")
 
 
 def test_the_map_puts_like_next_to_like(cpm):
@@ -101,7 +123,7 @@ def test_a_row_says_what_it_holds_and_marks_each_class(cpm):
     found, (word,) = cpm.vocabulary_.occurrences, mosaic(cpm, "mixed", rows=1).words
     rows, html = found.members(word, varied=True)[:12], mosaic(cpm, [word]).html()
     patches, images, top = found.table.loc[word, ["patches", "images", "top class"]]
-    assert f"{top} · {patches} patches in {images} images" in html
+    assert f"“{top}” · {patches} patches in {images} pictures" in html
     expected = [*map(class_colour, found.features.class_index[rows])]
     assert re.findall(r"background:(#\w+)", html) == expected
 
