@@ -9,9 +9,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
-from PIL import Image
 
-from bowlab.datasets.decoding import FORMATS, UNSUPPORTED, is_picture
+from bowlab.datasets.decoding import is_picture
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.matching import tidy
 from bowlab.datasets.pixels import read_picture
@@ -159,16 +158,14 @@ def _why_empty(folder: Path, skipped: dict[Path, str]) -> str:
 
 
 def _walk(entries: list[Path], above: tuple[Path, ...], skipped: dict[Path, str]) -> Iterator[Path]:
-    formats = Image.registered_extensions()
     for entry in entries:
-        suffix = entry.suffix.lower()
         if entry.name.startswith(".") or entry.name in _SYSTEM_NAMES:
             skipped[entry] = "hidden or system file"
         elif entry.is_dir() and entry.resolve() in above:
             skipped[entry] = "link to a folder above it"
         elif entry.is_dir():
             yield from _walk(_entries(entry), (*above, entry.resolve()), skipped)
-        elif formats.get(suffix) in FORMATS or suffix in UNSUPPORTED or is_picture(entry):
+        elif is_picture(entry):
             yield entry  # Even if it cannot be read, so that reading names it.
         else:
             skipped[entry] = "not an image in a format that bowlab reads"

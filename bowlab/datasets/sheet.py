@@ -101,7 +101,7 @@ def _columns(cells: pd.DataFrame) -> pd.DataFrame:
                 f'Call only the right one "{role}".'
             )
         if columns and (role != "group" or filled[columns[0]].any()):
-            table[role] = cells[columns[0]]
+            table[role] = cells.loc[header + 1 :, columns[0]]
     return table
 
 

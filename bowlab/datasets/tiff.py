@@ -1,74 +1,77 @@
-"""The first picture of a TIFF, from the many ways in which its bands can be laid out."""
+"""The one picture in a TIFF, which may also hold thumbnails. A stack of pictures is refused."""
 
 import math
+from typing import BinaryIO
 
 import numpy as np
-from PIL import Image
-from tifffile import PHOTOMETRIC, TiffFile, TiffPage
+from PIL import ExifTags, Image
+from tifffile import PHOTOMETRIC, TiffFile, TiffPageSeries
 
 from bowlab.datasets.tones import as_bytes
 
-
-def is_plain(tiff: TiffFile) -> bool:
-    """Whether it holds grey or RGB numbers of a byte or more. Pillow reads the other kinds."""
-    page = tiff.pages.first
-    colours = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
-    is_real = page.dtype is not None and page.dtype.kind in "iuf"
-    return page.photometric in colours and is_real and page.bitspersample >= 8
+_PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
 
 
-def tiff_samples(tiff: TiffFile) -> np.ndarray:
-    """(h, w, bands) samples: grey or RGB, and then alpha if the file has it."""
-    page = tiff.pages.first
-    if page.imagewidth * page.imagelength > 2 * (Image.MAX_IMAGE_PIXELS or np.inf):
-        raise Image.DecompressionBombError
-    has_alpha = any(page.extrasamples)  # An extra band of no stated meaning is marked 0.
-    pages, n_bands = _band_pages(tiff)
-    # Each page is (separate bands, depth, h, w, interleaved bands).
-    arrays = [each.asarray(squeeze=False, maxworkers=1) for each in pages]
-    planes = [plane for array in arrays for plane in array[:, 0]]
-    samples = np.concatenate(planes, axis=2)[..., : n_bands + has_alpha]
+def decode_tiff(file: BinaryIO) -> tuple[Image.Image | np.ndarray, int]:
+    """The picture and its EXIF orientation. An array is grey or RGB, and perhaps then alpha."""
+    with TiffFile(file) as tiff:
+        series, axes = _picture(tiff)
+        page = series.keyframe
+        if page.photometric not in _PLAIN or page.bitspersample < 8:
+            if page.is_subifd:
+                raise Image.UnidentifiedImageError
+            image = Image.open(file, formats=["TIFF"])
+            image.seek(page.index)
+            return image.copy(), 1  # Pillow turns a TIFF as it loads.
+        samples = series.asarray(maxworkers=1).reshape(list(axes.values()))
+    if "S" in axes:
+        samples = np.moveaxis(samples, list(axes).index("S"), -1)
+        samples = samples[..., : 3 + any(page.extrasamples)]  # A spare band is marked 0.
     if "GDAL_NODATA" in page.tags and samples.dtype != np.uint8:
         samples = np.where(samples == page.nodata, np.float32("nan"), samples)
     if page.photometric == PHOTOMETRIC.MINISWHITE:
-        samples = 255 - as_bytes(samples[..., :n_bands])
-    return samples
+        samples = 255 - as_bytes(np.atleast_3d(samples)[..., :1])
+    return samples, page.tags.valueof(ExifTags.Base.Orientation, 1)
 
 
-def _band_pages(tiff: TiffFile) -> tuple[list[TiffPage], int]:
-    """The pages that make the first picture, and whether it has 1 band or 3."""
-    page = tiff.pages.first
-    if page.ndim == 2 and (tiff.is_imagej or tiff.is_ome) and "C" in tiff.series[0].axes:
-        return _channel_pages(tiff)
-    if page.ndim == 2 and 8 * page.imagewidth < min(page.imagelength, len(tiff.pages)):
-        raise _too_many_bands(page.imagewidth, "YXS")  # An array that was saved as a page a row.
-    n_bands = page.samplesperpixel - any(page.extrasamples)
-    is_rgb_with_spare = n_bands == 4 and page.photometric == PHOTOMETRIC.RGB
-    if n_bands not in (1, 3) and not is_rgb_with_spare:
-        raise _too_many_bands(n_bands, page.axes)
-    return [page], min(n_bands, 3)
-
-
-def _channel_pages(tiff: TiffFile) -> tuple[list[TiffPage], int]:
-    """A microscope's channels have a page each, among those of other times and depths."""
-    stack = tiff.series[0]
-    axis = stack.axes.index("C")
-    n_bands = stack.shape[axis]
-    stride = math.prod(stack.shape[axis + 1 : -2])
-    pages = [each.aspage() for each in stack[: n_bands * stride : stride] if each]
-    if len(pages) < n_bands:
-        raise ValueError("some of its channels are in other files, which are missing.")
-    if n_bands not in (1, 3):
-        raise _too_many_bands(n_bands, stack.axes.replace("C", "S"))
-    return pages, n_bands
-
-
-def _too_many_bands(n_bands: int, axes: str) -> ValueError:
-    """The error, with a line of Python that suits the file's axes. S is that of the bands."""
-    choices = {"Y": ":", "X": ":", "S": str([0, 1, min(2, n_bands - 1)])}
-    index = ", ".join(choices.get(axis, "0") for axis in axes)
-    bands_last = "" if axes.endswith("S") else ".transpose(1, 2, 0)"
-    return ValueError(
-        f"it has {n_bands} bands. Choose three and pass them as an array, such as "
-        f"tifffile.imread(path)[{index}]{bands_last}."
-    )
+def _picture(tiff: TiffFile) -> tuple[TiffPageSeries, dict[str, int]]:
+    """The largest picture, and the length of its axes: Y, X and, for bands, perhaps S."""
+    areas = [
+        0 if each.keyframe.is_mask else each.keyframe.imagewidth * each.keyframe.imagelength
+        for each in tiff.series
+    ]
+    number = int(np.argmax(areas))
+    series, page = tiff.series[number], tiff.series[number].keyframe
+    if (n_pictures := sum(2 * area > areas[number] for area in areas)) > 1:
+        raise ValueError(
+            f"it holds {n_pictures} pictures. Choose one and pass it as an array, such as "
+            f"tifffile.imread(path, series={number})."
+        )
+    if areas[number] > 2 * (Image.MAX_IMAGE_PIXELS or np.inf):
+        raise Image.DecompressionBombError
+    axes = series.axes if "S" in series.axes else series.axes.replace("C", "S")
+    if axes == "QYX" and 8 * series.shape[2] < min(series.shape[:2]):
+        axes = "YXS"  # An array of many bands, which was saved as a page for each row.
+    sizes = dict(zip(axes, series.shape, strict=True))
+    depth = series.size // math.prod(sizes.get(axis, 1) for axis in "YXS")
+    n_bands = sizes.get("S", 1) - any(page.extrasamples)
+    has_colours = n_bands == 4 and page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.SEPARATED)
+    read = f"tifffile.imread(path, series={number})" if number else "tifffile.imread(path)"
+    bands = "" if "S" not in axes or axes.endswith("S") else ".transpose(1, 2, 0)"
+    if too_many := n_bands not in (1, 3) and not has_colours:
+        bands += f"[..., {[0, 1, min(2, n_bands - 1)]}]"
+    if depth > 1:
+        stacked = tuple(place for place, axis in enumerate(axes) if axis not in "YXS")
+        middle = [str(n // 2) if place in stacked else ":" for place, n in enumerate(series.shape)]
+        raise ValueError(
+            f"it is a stack of {depth} slices or times. Pass one slice as an array, such as "
+            f"{read}[{', '.join(middle[: stacked[-1] + 1])}]{bands}, or a projection, such as "
+            f"{read}.max(axis={stacked}){bands}."
+        )
+    if too_many:
+        raise ValueError(
+            f"it has {n_bands} bands. Pass three of them as an array, such as {read}{bands}."
+        )
+    if series.is_multifile or any(each is None for each in series):
+        raise ValueError(f"some of its channels are in other files. Pass {read}{bands} instead.")
+    return series, {axis: size for axis, size in sizes.items() if axis in "YXS"}

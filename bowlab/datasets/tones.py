@@ -9,6 +9,7 @@ _SAMPLE_SIDE = 640  # The range of a larger image is read from every few pixels.
 _HUGE = 1e30  # Beyond this a value marks missing data, as NaN does.
 _LEAST_SPAN = 63  # Stretching fewer whole numbers than this would turn rounding into contrast.
 _MANY_LEVELS = 16  # More than a drawing or a mask has.
+_SPECKS = 0.005  # The share of an image that very bright or dark specks may cover.
 _NEARLY_OPAQUE = 250
 _NEARLY_WHITE = 204
 _ONE_COLOUR = 16  # Levels between the extremes.
@@ -42,10 +43,14 @@ def _range_to_show(values: np.ndarray) -> tuple[float, float]:
         return 0, 1
     middle = np.median(sample[known])
     centred = np.where(known, sample - middle, 0).astype(np.float32)
-    levels = np.unique(without_specks(centred))
+    smooth = without_specks(centred)
+    levels = np.unique(smooth)
     if len(levels) > _MANY_LEVELS:  # Either end may only mark saturation, or a blank margin.
         levels = levels[1:-1]
     low, high = levels[0], levels[-1]
+    bulk = np.quantile(smooth[(low <= smooth) & (smooth <= high)], [_SPECKS, 1 - _SPECKS])
+    if 4 * np.ptp(bulk) < high - low and _has_detail(centred.reshape(smooth.shape), smooth):
+        low, high = bulk  # The rest is specks. On an empty ground they would be the picture.
     if span := high - low:  # Detail reaches past these levels; a hot pixel or a mark far past.
         known &= (low - span <= centred) & (centred <= high + span)
     low, high = sample[known].min(), sample[known].max()
@@ -56,6 +61,13 @@ def _range_to_show(values: np.ndarray) -> tuple[float, float]:
         return 0, white
     least_span = 0 if values.dtype.kind == "f" else _LEAST_SPAN
     return low, max(high, low + least_span)
+
+
+def _has_detail(values: np.ndarray, smooth: np.ndarray) -> bool:
+    """Whether most of an image holds more than noise and shading. Noise alone reaches 0.18."""
+    ground = smooth.clip(*np.quantile(smooth, [0.1, 0.9]))
+    detail = np.abs(ground - cv2.blur(ground, (61, 61)))
+    return detail.mean() > 0.3 * np.quantile(np.abs(values - smooth), 0.75)
 
 
 def without_alpha(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import stat
 import sys
 import uuid
 import zlib
@@ -62,14 +63,20 @@ def open_file(path: Path) -> BinaryIO:
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is complete.
 
-    What a killed process had written is removed by the next write to the same path.
+    A file that is there keeps its permissions, and a link to it stays a link. What a killed
+    process had written is removed by the next write to the same path.
     """
+    old = path.stat() if path.is_file() else None
+    path = path.resolve() if old else path
     path.parent.mkdir(parents=True, exist_ok=True)
     family = f".bowlab-{zlib.crc32(os.fsencode(path.name)):08x}"
     partial = path.with_name(f"{family}-{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("wb") as file:
+        partial.touch(0o600 if old else 0o666, exist_ok=False)
+        with partial.open("r+b") as file:
             yield file
+        if old:
+            _copy_access(old, partial)
         partial.replace(path)
     except FileNotFoundError as error:
         # A writer of the same path that finishes first sweeps up ours, and its file stands.
@@ -80,3 +87,13 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
     for abandoned in path.parent.glob(f"{family}-*.partial"):
         with suppress(OSError):
             abandoned.unlink()
+
+
+def _copy_access(old: os.stat_result, new: Path) -> None:
+    with suppress(PermissionError, AttributeError):  # Windows has no owners.
+        os.chown(new, -1, old.st_gid)
+        os.chown(new, old.st_uid, -1)
+    # What one group was allowed is not handed to another.
+    withheld = 0 if new.stat().st_gid == old.st_gid else stat.S_IRWXG
+    with suppress(PermissionError):  # Memory sticks have no modes.
+        new.chmod(stat.S_IMODE(old.st_mode) & ~withheld)

@@ -1,9 +1,12 @@
 import io
+import re
 import struct
+import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 from PIL import Image
@@ -53,7 +56,12 @@ VARIANTS = {
     "palette.tif": lambda image, path: image.convert("P").save(path, compression="tiff_lzw"),
     "packbits.tif": lambda image, path: image.convert("RGB").save(path, compression="packbits"),
     "16 bit packed.tif": lambda image, path: deep(image).save(path, compression="tiff_lzw"),
-    "frames.tif": lambda image, path: image.save(path, append_images=[image.rotate(9)] * 2),
+    "thumbnail last.tif": lambda image, path: image.save(path, append_images=[image.reduce(4)]),
+    "thumbnail first.tif": lambda image, path: image.reduce(4).save(path, append_images=[image]),
+    "thumbnail, then palette.tif": lambda image, path: image.reduce(3).save(
+        path, append_images=[image.convert("P")]
+    ),
+    "one frame.gif": lambda image, path: image.save(path),
     "plain.jp2": lambda image, path: image.save(path),
     "plain.ppm": lambda image, path: image.convert("RGB").save(path),
     "café 猫.png": lambda image, path: image.save(path),
@@ -185,10 +193,10 @@ TIFFS = {
     "a saturated strip": (lambda p: holed(twelve(p), 65535), RGB),
     "an offset and a blank margin": (lambda p: holed(p.astype("u2") + 9000, 0), RGB),
     "ImageJ's channels": (lambda p: planes(twelve(p)), {"imagej": True}),
-    "OME's channels, in depth": (
-        lambda p: np.stack([planes(p), ~planes(p)], axis=1),
-        GREY | {"ome": True, "metadata": {"axes": "CZYX"}},
-    ),
+    "OME's channels": (planes, GREY | {"ome": True, "metadata": {"axes": "CYX"}}),
+    "a stack of one": (lambda p: p[None, None, ..., 1], GREY),
+    "one band, last": (lambda p: p[..., 1:2], GREY),
+    "grey and alpha": (lambda p: with_band(p[..., 1], p[..., 1] | 255), {"extrasamples": [2]}),
     "white is zero": (lambda p: ~p[..., 1], NEGATIVE),
     "white is zero, deep": (lambda p: ~twelve(p[..., 1]), NEGATIVE),
     "white is zero, float": (lambda p: 1 - p[..., 1] / 255, NEGATIVE),
@@ -240,7 +248,7 @@ def test_twelve_bit_colour_keeps_its_colours_and_its_levels(suffix, toys, tmp_pa
         ((90, 120, 2), {"planarconfig": "contig"}),
         ((6, 90, 120), APART),
         ((90, 120, 6), {}),
-        ((5, 2, 90, 120), {"imagej": True, "metadata": {"axes": "ZCYX"}}),
+        ((2, 90, 120), {"imagej": True, "metadata": {"axes": "CYX"}}),
     ],
 )
 def test_many_bands_get_a_way_out_that_works(shape, options, tmp_path):
@@ -251,11 +259,70 @@ def test_many_bands_get_a_way_out_that_works(shape, options, tmp_path):
     assert read_picture(eval(advice)).full_size == (120, 90)
 
 
+@pytest.mark.parametrize("kind", ["imagej", "ome", "shaped"])
+@pytest.mark.parametrize("axes", ["ZYX", "TYX", "TZYX", "ZCYX", "TYXS"])
+def test_a_stack_is_refused_with_lines_that_work(axes, kind, tmp_path):
+    stack = np.zeros([{"Y": 90, "X": 120, "C": 2}.get(axis, 3) for axis in axes], "u1")
+    stack[1] = 200
+    options = (RGB if "S" in axes else GREY) | {kind: True, "metadata": {"axes": axes}}
+    tifffile.imwrite(path := tmp_path / "a.tif", stack, **options)
+    with pytest.raises(ValueError, match=r"a\.tif.*stack of [39] ") as refusal:
+        read_picture(path)
+    lines = re.search(r"such as (.*), or a projection, such as (.*)\.", str(refusal.value))
+    for line in lines.groups():
+        np.testing.assert_array_equal(read_picture(eval(line)).pixels, np.full((90, 120, 3), 200))
+
+
+@pytest.mark.parametrize("mode", ["L", "P"])
+@pytest.mark.parametrize("suffix", ["tif", "gif", "png", "webp", "avif"])
+def test_frames_are_refused(suffix, mode, grey, tmp_path):
+    first, *others = (grey.reduce(4).rotate(angle).convert(mode) for angle in (0, 9, 30))
+    first.save(tmp_path / f"a.{suffix}", save_all=True, append_images=others)
+    with pytest.raises(ValueError, match=rf"a\.{suffix}.*stack of 3"):
+        read_picture(tmp_path / f"a.{suffix}")
+
+
+def test_a_tiffs_thumbnail_and_mask_are_passed_over_but_not_a_second_picture(grey, tmp_path):
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as tiff:
+        tiff.write(np.array(grey.reduce(8)), subfiletype=1, subifds=1, metadata=None)
+        tiff.write(np.array(grey), metadata=None)
+        tiff.write(np.array(grey) > 0, subfiletype=4, photometric="mask", metadata=None)
+    np.testing.assert_array_equal(read_picture(path).pixels[..., 0], grey)
+    for _ in range(2):
+        tifffile.imwrite(tmp_path / "b.tif", np.array(grey), append=True)
+    with pytest.raises(ValueError, match=r"b\.tif.*2 pictures"):
+        read_picture(tmp_path / "b.tif")
+
+
+def test_a_phones_further_frames_are_no_stack(grey, tmp_path):
+    grey.save(tmp_path / "a.jpg", "MPO", save_all=True, append_images=[grey.rotate(90)], quality=95)
+    heic = pillow_heif.from_pillow(grey.rotate(90))
+    heic.add_from_pillow(grey)
+    heic.save(tmp_path / "a.heic", primary_index=1, quality=90, enc_params={"preset": "ultrafast"})
+    for name in ("a.jpg", "a.heic"):
+        assert_looks_like(read_picture(tmp_path / name), np.dstack([grey] * 3))
+
+
+def test_a_heic_file_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(ValueError, match=r"turned\.heic.*bowlab\[heic\]"):
+        read_picture(Path(__file__).with_name("turned.heic"))
+
+
 def test_sparse_bright_spots_are_not_taken_for_hot_pixels():
     y, x = np.mgrid[:400, :400]
     spot = np.exp(-((x - 200) ** 2 + (y - 100) ** 2) / 18)
-    counts = np.random.default_rng(0).poisson(100 + 3000 * spot).astype("u2")
+    counts = np.random.default_rng(0).poisson(100 + x / 4 + 3000 * spot).astype("u2")
     assert np.abs(read_picture(counts).pixels[..., 0] - 255 * spot)[95:105, 195:205].max() < 20
+
+
+@pytest.mark.parametrize("ground", [2, 100])
+@pytest.mark.parametrize("n_spots", [1, 12])
+def test_bright_spots_on_an_empty_ground_are_not_clipped(n_spots, ground):
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[:400, :400]
+    places = rng.uniform(0, 400, (n_spots, 2))
+    spots = sum(3000 * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 18) for a, b in places)
+    assert (read_picture(rng.poisson(ground + spots).astype("u2")).pixels[..., 0] == 255).sum() < 5
 
 
 def test_a_phones_heic_reads_upright():

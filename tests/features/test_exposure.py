@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from bowlab import DenseSIFT, DoGSIFT, HessianLaplace
 from bowlab.datasets.pixels import read_picture
-from bowlab.features.exposure import noise
+from bowlab.features.exposure import contrast, noise
 
 DETECTORS = [HessianLaplace(), DoGSIFT()]
 
@@ -33,6 +33,47 @@ def test_exposure_changes_neither_keypoints_nor_descriptors(extractor, exposure,
     alike = cdist(plain.descriptors[:], other.descriptors[:], "cosine") < 0.05
     near = cdist(plain.positions, other.positions) < 1.5
     assert (alike & near).any(axis=1).mean() > 0.8
+
+
+def barred(pixels, ink):
+    pixels[-14:, :70] = ink
+    return pixels
+
+
+def stamped(pixels):
+    return cv2.putText(pixels, "12:05", (150, 190), 0, 0.7, (255, 200, 40), 2, cv2.LINE_AA)
+
+
+def specked(pixels):
+    pixels[5:13, 5:13] = np.linspace(3000, 60000, 64).reshape(8, 8, 1)
+    pixels[90:96, 200:206] = 14000
+    return pixels
+
+
+MARKS = {  # How the picture is exposed, and then marked.
+    "a white bar": (lambda pixels: pixels // 8, lambda pixels: barred(pixels, 255)),
+    "a black bar": (lambda pixels: pixels // 5 + 170, lambda pixels: barred(pixels, 0)),
+    "a time stamp": (lambda pixels: pixels // 6, stamped),
+    "a bar at half exposure": (lambda pixels: pixels // 2, lambda pixels: barred(pixels, 255)),
+    "grey specks": (lambda pixels: pixels[..., :1].astype("u2") * 4 + 100, specked),
+    "two specks": (lambda pixels: pixels.astype("u2") * 4 + 100, specked),
+}
+
+
+@pytest.mark.parametrize("kind", MARKS)
+@pytest.mark.parametrize("detector", [HessianLaplace, DoGSIFT])
+def test_a_mark_does_not_blank_a_faint_picture(detector, kind, toys):
+    extractor = detector(max_keypoints=None)
+    expose, mark = MARKS[kind]
+    faint = expose(toys.read(90).pixels)
+    plain, marked = extractor.extract([faint]), extractor.extract([mark(faint.copy())])
+    assert (cdist(plain.positions, marked.positions).min(axis=1) < 1.5).mean() > 0.75
+
+
+def test_a_highlight_counts_as_contrast():
+    y, x = np.mgrid[:200, :240]
+    moon = x / 8 + 200 * np.exp(-((x - 130) ** 2 + (y - 90) ** 2) / (2 * 15**2))
+    assert contrast(moon.astype("u1")) > 200
 
 
 def as_jpeg(pixels):
