@@ -1,4 +1,4 @@
-"""Real JupyterLab in Chromium, for the browser tests and the gesture benchmark."""
+"""Real JupyterLab, Notebook 7 and Voilà in Chromium, for the browser tests and the gesture benchmark."""
 
 import json
 import os
@@ -9,8 +9,11 @@ import sys
 import time
 import uuid
 from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
 
 import nbformat
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(
@@ -33,8 +36,11 @@ class Lab:
         self.folder, self.address, self.token, self.browser = folder, address, token, browser
         self.page, self.problems = None, []
 
-    def open(self, *cells, notebook=None, run=True):
-        """Open a new notebook of these cells, or a copy of one, and run it all."""
+    def open(self, *cells, notebook=None, run=True, app="lab/tree"):
+        """Open a new notebook of these cells, or a copy of one, and run it all.
+
+        `app` is "notebooks" for Notebook 7, and "voila/render" for Voilà.
+        """
         name = f"{uuid.uuid4().hex}.ipynb"
         notebook = notebook or nbformat.v4.new_notebook(
             cells=[*map(nbformat.v4.new_code_cell, cells)]
@@ -46,7 +52,9 @@ class Lab:
         page.route(lambda url: not url.startswith((self.address, "blob:", "data:")), self._refuse)
         page.on("console", lambda line: line.type == "error" and self.problems.append(line.text))
         page.on("pageerror", lambda error: self.problems.append(str(error)))
-        page.goto(f"{self.address}/lab/tree/{name}?token={self.token}&reset")
+        page.goto(f"{self.address}/{app}/{name}?token={self.token}&reset")
+        if app == "voila/render":
+            return page
         page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
             " == 'idle'",
@@ -75,7 +83,9 @@ class Lab:
 
     def close(self):
         if self.page:
-            self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+            api, token = self.page.request, {"token": self.token}
+            for kernel in api.get(f"{self.address}/api/kernels", params=token).json():
+                api.delete(f"{self.address}/api/kernels/{kernel['id']}", params=token)
             self.page.close()
         self.page, self.problems = None, []
 
@@ -99,8 +109,40 @@ def saved_page(file, **options):
         assert not problems, problems
 
 
+class Server(NamedTuple):
+    folder: Path
+    address: str
+    token: str
+
+    @contextmanager
+    def lab(self):
+        """A browser on this server. Playwright allows one at a time, so it is not shared."""
+        with sync_playwright() as playwright:
+            lab = Lab(*self, playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET))
+            try:
+                yield lab
+            finally:
+                lab.close()
+
+
+@pytest.fixture(scope="session")
+def jupyter(tmp_path_factory):
+    """One server for all the tests. Use it as `with jupyter.lab() as lab`."""
+    if not CHROMIUM:
+        pytest.skip("there is no Chromium or Chrome on PATH")
+    with serving(tmp_path_factory.mktemp("lab")) as server:
+        yield server
+
+
 @contextmanager
 def jupyterlab(folder):
+    """A server of its own, and a browser on it."""
+    with serving(folder) as server, server.lab() as lab:
+        yield lab
+
+
+@contextmanager
+def serving(folder):
     """Serve `folder` on the loopback address, with settings of its own."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port, token = free.getsockname()[1], uuid.uuid4().hex
@@ -114,12 +156,13 @@ def jupyterlab(folder):
         "--no-browser",
         "--allow-root",
         "--expose-app-in-browser",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.news_url=None",
         "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
     environment = os.environ | {home: str(folder / ".home") for home in homes}
-    with (folder / ".log").open("w") as log, sync_playwright() as playwright:
+    with (folder / ".log").open("w") as log:
         server = subprocess.Popen(
             [sys.executable, "-m", "jupyterlab", *options],
             cwd=folder,
@@ -130,8 +173,7 @@ def jupyterlab(folder):
             while "is running at" not in (folder / ".log").read_text():
                 assert server.poll() is None, (folder / ".log").read_text()
                 time.sleep(0.2)
-            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
-            yield Lab(folder, f"http://127.0.0.1:{port}", token, browser)
+            yield Server(folder, f"http://127.0.0.1:{port}", token)
         finally:
             server.terminate()
             server.wait()

@@ -2,14 +2,13 @@
 
 import functools
 import tempfile
-import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from IPython import get_ipython
-from traitlets import Bunch, HasTraits, TraitType
+from traitlets import Bunch, TraitType
 
 from bowlab.datasets.pixels import read_picture
 from bowlab.explorer import model_panes, picture_panes, questions, word_panes
@@ -22,7 +21,7 @@ from bowlab.plots.html import Html, div, legend, link, menu, tag
 from bowlab.plots.page import is_page
 from bowlab.runtime.checks import check_choice
 from bowlab.runtime.files import PathLike
-from bowlab.widgets.view import View
+from bowlab.widgets.view import OPEN, View
 
 if TYPE_CHECKING:
     from bowlab.plots.figure import Plot
@@ -48,7 +47,6 @@ _EXPORTS: dict[str, Callable[[State], list]] = {
     "predictions": lambda state: model_panes.case_images(state) + model_panes.reasons(state),
     "shortcuts": model_panes.leant_on,
 }
-_OPEN: "weakref.WeakSet[Explorer]" = weakref.WeakSet()
 
 
 def explore(subject: object, validation: Images | None = None, **selection: Any) -> "Explorer":
@@ -108,7 +106,8 @@ class Attribute(TraitType):
     def set(self, obj: Any, value: Any) -> None:
         if self.handler is None:
             raise AttributeError(f"{self.name} follows from the other attributes. Set those.")
-        obj.show(self.handler(obj.state, value))
+        if not obj.closed:
+            obj.show(self.handler(obj.state, value))
 
 
 def _opened_image(state: State) -> Any:
@@ -118,7 +117,7 @@ def _opened_image(state: State) -> Any:
     return scene.features.images.paths[0] if scene.image is None else scene.image
 
 
-class Explorer(HasTraits, View):
+class Explorer(View):
     """What `explore` returns. Its keywords take effect in the order of these attributes."""
 
     threshold = Attribute(lambda state: state.threshold, State.at)
@@ -144,14 +143,17 @@ class Explorer(HasTraits, View):
     model = Attribute(lambda state: state.judgement and state.judgement.model)
 
     def __init__(self, state: State) -> None:
-        HasTraits.__init__(self)
-        View.__init__(self)
+        super().__init__()
         self.state = state
         if state.has_validation:
             state.judged.score  # noqa: B018 The wait belongs to the cell, and not to a click.
         self.redraw()
-        _OPEN.add(self)
         _watch_cells()
+
+    def close(self) -> None:
+        """Take the view off the screen, and let go of its model."""
+        super().close()
+        vars(self).pop("state", None)
 
     def show(self, state: State) -> None:
         """Move to a state, and tell the observers of each attribute that differs."""
@@ -162,8 +164,10 @@ class Explorer(HasTraits, View):
             self.state = before  # Python must not hold what the screen does not show.
             raise
         _follow_names()
-        for name, attribute in self.traits().items():
-            old, new = attribute.read(before), attribute.read(state)  # type: ignore[attr-defined]
+        for name, attribute in vars(Explorer).items():
+            if not isinstance(attribute, Attribute):
+                continue
+            old, new = attribute.read(before), attribute.read(state)
             if old is not new and not np.array_equal(old, new):
                 self.notify_change(Bunch(name=name, old=old, new=new, owner=self, type="change"))
 
@@ -259,8 +263,8 @@ def open_file(state: State, name: str, content: bytes | None = None) -> State:
 
 def _follow_names(*ignored: object) -> None:
     """Redraw the explorers whose words have been named elsewhere: in another one, or in a cell."""
-    for view in list(_OPEN):
-        if view.names_drawn != view.state.fitted.name_store:
+    for view in list(OPEN):
+        if isinstance(view, Explorer) and view.names_drawn != view.state.fitted.name_store:
             view.redraw()
 
 

@@ -2,6 +2,8 @@
 // An element with data-action names a handler, and its data-value lists that handler's arguments.
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const SHORTEST_DRAG = 6; // In pixels. Anything shorter is a click.
+const PLAIN = "rgb(128, 128, 129)"; // Marks the text in a figure that has no colour of its own.
+const isTyped = (element) => element.matches("input[type=text], input[type=number]");
 
 // Change only what differs, so that focus, a drag and a click in progress all survive.
 function morph(old, next, sliding) {
@@ -14,9 +16,10 @@ function morph(old, next, sliding) {
     if (!alike || "figure" in before.dataset !== "figure" in node.dataset) {
       return before.isEqualNode(node) || before.replaceWith(node);
     }
+    if (node.dataset.widget) return; // ipywidgets draws a control itself.
     if (node.dataset.figure && before.drawn) return (before.dataset.figure = node.dataset.figure);
     const sameWord = before.dataset.value === node.dataset.value;
-    const typing = before.type === "text" && before.value !== before.defaultValue;
+    const typing = isTyped(before) && before.value !== before.defaultValue;
     if (typing && !sameWord) before.blur(); // This sends the name, for the word it was typed for.
     const value = node.value;
     for (const name of before.getAttributeNames()) {
@@ -26,7 +29,8 @@ function morph(old, next, sliding) {
       if (before.getAttribute(name) !== value) before.setAttribute(name, value);
     }
     morph(before, node, sliding);
-    const held = { range: sliding, text: typing && sameWord && before === document.activeElement, file: true }[before.type];
+    const stillTyping = typing && sameWord && before === document.activeElement;
+    const held = stillTyping || { range: sliding, file: true }[before.type];
     if (before.matches("input, select") && !held) before.value = value;
   });
 }
@@ -46,14 +50,20 @@ function drawFigures(root, send) {
     const clear = "rgba(0,0,0,0)";
     const grid = { gridcolor: "rgba(128,128,128,0.25)", zerolinecolor: "rgba(128,128,128,0.4)" };
     const template = layout.template?.layout ?? {};
-    const themed = { paper_bgcolor: clear, plot_bgcolor: clear };
+    const themed = { paper_bgcolor: clear, plot_bgcolor: clear, font: { ...template.font, color: PLAIN } };
     for (const axis of ["xaxis", "yaxis"]) themed[axis] = { ...template[axis], ...grid };
     layout.template = { ...layout.template, layout: { ...template, ...themed } };
     const first = !box.drawn;
     if (first) box.replaceChildren();
     box.drawn = box.dataset.figure;
-    Plotly.react(box, data, layout, { displaylogo: false, showSendToCloud: false, ...config });
+    const followTheme = () => {
+      for (const { style } of box.querySelectorAll("text")) {
+        if (style.fill === PLAIN) style.fill = "currentColor"; // Plotly itself refuses this colour.
+      }
+    };
+    Plotly.react(box, data, layout, { displaylogo: false, showSendToCloud: false, ...config }).then(followTheme);
     if (!first) continue;
+    box.on("plotly_afterplot", followTheme);
     new ResizeObserver(() => box.offsetWidth && Plotly.Plots.resize(box)).observe(box);
     box.on("plotly_click", ({ points }) => box.dataset.x && send(box.dataset.x, [points[0].x]));
   }
@@ -67,6 +77,10 @@ function listen(root, send) {
     const shares = [(clientX - box.left) / box.width, (clientY - box.top) / box.height];
     return shares.map((share) => Math.min(Math.max(share, 0), 1));
   };
+  const centreOf = (element) => {
+    const box = element.getBoundingClientRect();
+    return [box.x + box.width / 2, box.y + box.height / 2];
+  };
   let dragged = false;
 
   root.addEventListener("click", (event) => {
@@ -76,26 +90,33 @@ function listen(root, send) {
     if (button) return report(button);
     if (scene?.dataset.action) return report(scene, ...placeIn(scene, event));
     const gap = (spot) => {
-      const box = spot.getBoundingClientRect();
-      return Math.hypot(box.x + box.width / 2 - event.clientX, box.y + box.height / 2 - event.clientY);
+      const [x, y] = centreOf(spot);
+      return Math.hypot(x - event.clientX, y - event.clientY);
     };
     const spots = [...(scene?.querySelectorAll(".spot") ?? [])];
     if (spots.length) report(spots.reduce((a, b) => (gap(b) < gap(a) ? b : a)));
   });
   root.addEventListener("input", ({ target }) => {
-    if (target.matches("select, [type=range]")) report(target, Number(target.value));
+    if (target.matches("select[data-action], [type=range][data-action]")) report(target, Number(target.value));
   });
-  root.addEventListener("change", ({ target }) => target.type === "text" && report(target, target.value));
+  const reportTyped = (box) => {
+    if (!isTyped(box) || !box.dataset.action) return;
+    if (box.type === "text") report(box, box.value);
+    else if (box.value) report(box, Number(box.value));
+    box.defaultValue = box.value; // It is sent, so Python's answer may now replace it.
+  };
+  root.addEventListener("change", ({ target }) => reportTyped(target));
   root.addEventListener("keydown", (event) => {
     const { step, value } = event.target.dataset;
-    const entered = event.key === "Enter" && !event.isComposing && event.target.type === "text";
-    if (entered) report(event.target, event.target.value);
+    const isEdited = event.target.value !== event.target.defaultValue;
+    if (event.key === "Enter" && !event.isComposing && isEdited) reportTyped(event.target);
     if (!step || !STEPS[event.key]) return;
     event.preventDefault();
     send(step, [...JSON.parse(value), ...STEPS[event.key]]);
   });
 
-  // A drag draws a box. It reports its corners on a picture, and its tiles on a map.
+  // A drag draws a box. It reports its corners on a picture, and on a map the tiles whose centres
+  // it covers, which are lit meanwhile.
   root.addEventListener("dragstart", (event) => event.preventDefault());
   root.addEventListener("pointerdown", (start) => {
     const area = start.target.closest("[data-drag]");
@@ -104,26 +125,33 @@ function listen(root, send) {
     const band = Object.assign(document.createElement("div"), { className: "bowlab-band" });
     const finished = new AbortController();
     const on = (type, handler) => addEventListener(type, handler, { signal: finished.signal });
+    const places = [...area.querySelectorAll(".tile")];
+    let covered = [];
+    const cover = (tiles) => {
+      covered = tiles;
+      for (const tile of places) tile.classList.toggle("covered", tiles.includes(tile));
+    };
     const stretch = ({ clientX: x, clientY: y }) => {
       const [width, height] = [Math.abs(x - start.clientX), Math.abs(y - start.clientY)];
       const [left, top] = [Math.min(x, start.clientX), Math.min(y, start.clientY)];
       band.style.cssText = `left:${left}px;top:${top}px;width:${width}px;height:${height}px`;
       dragged ||= Math.max(width, height) > SHORTEST_DRAG;
-      if (dragged) document.body.append(band);
+      if (!dragged) return;
+      document.body.append(band);
+      const inside = places.filter((tile) => {
+        const [across, down] = centreOf(tile);
+        return Math.abs(across - left - width / 2) <= width / 2 && Math.abs(down - top - height / 2) <= height / 2;
+      });
+      cover(inside.length ? inside : places.filter((tile) => tile.contains(start.target)));
     };
-    const finish = () => (finished.abort(), band.remove(), setTimeout(() => (dragged = false)));
+    const finish = () => (finished.abort(), band.remove(), cover([]), setTimeout(() => (dragged = false)));
     on("pointermove", stretch);
     on("pointercancel", finish);
     on("pointerup", (end) => {
       stretch(end);
-      const box = band.getBoundingClientRect();
-      const touched = [...area.querySelectorAll(".tile")].filter((tile) => {
-        const { left, right, top, bottom } = tile.getBoundingClientRect();
-        return left < box.right && box.left < right && top < box.bottom && box.top < bottom;
-      });
       const more = area.matches(".scene")
         ? [...placeIn(area, start), ...placeIn(area, end)]
-        : [touched.map((tile) => JSON.parse(tile.dataset.value).at(-1))];
+        : [covered.map((tile) => JSON.parse(tile.dataset.value).at(-1))];
       if (dragged) send(area.dataset.drag, [...JSON.parse(area.dataset.value), ...more]);
       finish();
     });

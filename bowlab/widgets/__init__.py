@@ -1,1 +1,1 @@
-"""Linked views over the plots. No algorithm lives here."""
+"""The one widget class, and `live`."""

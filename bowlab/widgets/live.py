@@ -1,154 +1,150 @@
 """A picture that follows some controls."""
 
-import copy
+import functools
 import itertools
-import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping
 from inspect import Parameter, signature
 from typing import Any
-from unittest import mock
+
+from ipywidgets import ValueWidget
 
 from bowlab.features.features import Features
-from bowlab.plots.display import as_html, beside
+from bowlab.plots.display import beside
 from bowlab.plots.html import Html, div, note, tag
 from bowlab.plots.page import Page
 from bowlab.plots.pictures import Annotated
 from bowlab.runtime.checks import check_choice
 from bowlab.runtime.files import PathLike
-from bowlab.widgets.controls import VIEWS, Control
-from bowlab.widgets.view import View, alert
+from bowlab.widgets.controls import Choices, control
+from bowlab.widgets.drawn import drawn_by
+from bowlab.widgets.notices import noticed
+from bowlab.widgets.view import OPEN, View
 
 _MOST_SAVED = 2000  # States of a saved view.
 
-Controls = dict[str, Control]  # By name.
+Setting = dict[str, tuple[Choices, int]]  # Each control's choices and the one taken, by name.
 
 
 class Live(View):
-    """What `live` returns. `controls` holds its controls by name."""
+    """What `live` returns. `controls` holds its ipywidgets controls by name."""
 
     def __init__(self, draw: Callable[..., object], controls: Mapping[str, Any]) -> None:
-        super().__init__()
-        self._draw = draw
-        self.controls: Controls = {}
+        self.controls: dict[str, ValueWidget] = {}
+        self._draw: Any = draw
         self._makers = {name: each for name, each in controls.items() if callable(each)}
-        starts = {name: each.default for name, each in signature(draw).parameters.items()}
-        for name, choices in controls.items():
-            if isinstance(choices, Control):
-                self.controls[name] = choices
-                continue
-            made = self._choices(name, self.controls) if name in self._makers else choices
-            self.controls[name] = Control(made)
-            if starts.get(name) is not None and starts[name] is not Parameter.empty:
-                self.controls[name].value = starts[name]
-        self._picture = self._picture_at(self.controls)  # A first failure is the cell's own.
-        self._html = _with_controls(self.controls, self._picture)
-        self._send()
-        VIEWS.append(self)
+        for name, given in controls.items():
+            widget = given if isinstance(given, ValueWidget) else self._make(name, given)
+            self.controls[name] = widget
+            if getattr(widget, "description", None) == "":
+                widget.description = _label(name)
+            widget.observe(_moved, "index" if widget.has_trait("index") else "value")
+        self._picture = drawn_by(draw, self.values)  # A first failure is the cell's own.
+        super().__init__()
+        self.redraw()
 
     @property
     def values(self) -> dict[str, Any]:
         """What is chosen, by name."""
-        return _values(self.controls)
+        return {name: widget.get_interact_value() for name, widget in self.controls.items()}
 
     def set(self, **values: Any) -> None:
-        """Move some controls."""
+        """Move some controls. In a list of numbers, the nearest is chosen."""
         for name, value in values.items():
-            self.controls[check_choice("A control", name, self.controls)].value = value
+            _choose(self.controls[check_choice("A control", name, self.controls)], value)
 
     def save(self, path: PathLike) -> None:
         """Write a web page that has every state of the controls, and needs no kernel or network."""
-        settings = list(itertools.islice(self._every_setting({}), _MOST_SAVED + 1))
+        now: Setting = {}
+        for name, widget in self.controls.items():
+            choices = getattr(widget, "choices", None) or Choices(widget)
+            now[name] = choices, choices.find(widget.value)
+        settings = list(itertools.islice(self._every_setting(now, {}), _MOST_SAVED + 1))
         if len(settings) > _MOST_SAVED:
             raise ValueError(
                 f"A page holds {_MOST_SAVED:,} states. Give the controls fewer choices."
             )
         with Page(path, "A live view") as page:
             for setting in settings:
-                html = _with_controls(setting, self._picture_at(setting))
-                page.add(
-                    (Control.move, *(control.index for control in setting.values())), view=html
-                )
-            first = _with_controls(self.controls, self._picture_at(self.controls))
-            controls = [
-                [name, each.index, self._inputs(name)] for name, each in self.controls.items()
-            ]
-            page.write(tag("div", first, id="view"), controls)
+                chosen = [index for _, index in setting.values()]
+                page.add((_choose, *chosen), view=self._on_page(setting))
+            controls = [[name, index, self._inputs(name)] for name, (_, index) in now.items()]
+            page.write(tag("div", self._on_page(now), id="view"), controls)
+
+    def close(self) -> None:
+        """Free the view, and the controls that were made for it unless another view has them."""
+        super().close()
+        shared = [widget for view in _open_views() for widget in view.controls.values()]
+        for widget in self.controls.values():
+            if hasattr(widget, "made_by_live") and widget not in shared:
+                widget.close()
+        self.controls, self._makers, self._draw, self._picture = {}, {}, None, Html()
 
     def act(self, action: str, values: list) -> None:
         name, index = values
-        self.controls[name].move(index)
-
-    def follow(self, changed: Collection[Control]) -> list[Control]:
-        """Redraw if some of these controls are its own. Give all of its own that changed."""
-        names = [name for name, control in self.controls.items() if control in changed]
-        for name in self._makers:
-            if any(each in names for each in self._inputs(name)):
-                self.controls[name].offer(self._choices(name, self.controls))
-                names.append(name)
-        if names:
-            self.redraw()
-        return [self.controls[name] for name in names]
+        self.controls[name].index = index
 
     def draw(self) -> Html:
-        try:
-            self._picture = self._picture_at(self.controls)
-        except Exception as error:  # The last picture must not stay under other values.
-            self._picture = alert(error)
-        return _with_controls(self.controls, self._picture)
+        shown = []
+        for name, widget in self.controls.items():
+            choices = getattr(widget, "choices", None)
+            picture = choices and choices.picture(_label(name), (_choose, name), widget.index)
+            shown.append(picture or tag("span", data_widget=widget.model_id))
+        return div("controls", *shown) + div("picture", self._picture)
 
     def still(self) -> Html:
-        controls = self.controls.items()
-        chosen = ", ".join(f"{name} = {each.labels[each.index]}" for name, each in controls)
-        pictures = [
-            Annotated(each.source, chosen=each.index)
-            for _, each in controls
-            if isinstance(each.source, Features)
-        ]
-        return note(chosen) + (beside(*pictures, self._picture) if pictures else self._picture)
+        chosen, pictures = [], []
+        for name, widget in self.controls.items():
+            chosen.append(f"{name} = {getattr(widget, 'label', widget.value)}")
+            if hasattr(widget, "choices") and isinstance(widget.choices.source, Features):
+                pictures.append(Annotated(widget.choices.source, chosen=widget.index))
+        picture = beside(*pictures, self._picture) if pictures else self._picture
+        return note(", ".join(chosen)) + picture
 
-    def _every_setting(self, begun: Controls) -> Iterator[Controls]:
-        """Copies of the controls, in every combination of choices that starts with `begun`."""
-        if len(begun) == len(self.controls):
-            yield begun
-            return
-        name = list(self.controls)[len(begun)]
-        control = self.controls[name]
-        if name in self._makers:
-            control = Control(self._choices(name, begun))
-        for index in range(len(control.values)):
-            moved = copy.copy(control)
-            moved.index = index
-            yield from self._every_setting(begun | {name: moved})
+    def _make(self, name: str, given: Any) -> ValueWidget:
+        """A control of its own, which starts at `draw`'s default."""
+        widget = control(self._choices(name, self.values) if callable(given) else given)
+        widget.made_by_live = True
+        start = getattr(signature(self._draw).parameters.get(name), "default", None)
+        if start is not None and start is not Parameter.empty:
+            _choose(widget, start)
+        return widget
+
+    def _follow(self, moved: list[ValueWidget]) -> None:
+        """Renew the controls that are functions of those that moved, and draw the picture."""
+        self._picture = Html()  # The last picture must not stay under other values.
+        for name in self._makers:
+            if any(self.controls[each] in moved for each in self._inputs(name)):
+                widget, choices = self.controls[name], self._choices(name, self.values)
+                widget.unobserve(_moved, "index")  # Or each view would be drawn twice.
+                widget.choices, widget.options, widget.index = choices, choices.options, 0
+                widget.observe(_moved, "index")
+                moved.append(widget)
+        self._picture = drawn_by(self._draw, self.values)
 
     def _inputs(self, name: str) -> list[str]:
         """The controls that a control is a function of."""
         return list(signature(self._makers[name]).parameters) if name in self._makers else []
 
-    def _choices(self, name: str, controls: Controls) -> Any:
-        values = _values(controls)
+    def _choices(self, name: str, values: dict[str, Any]) -> Choices:
         inputs = [check_choice(f"An input of {name}", each, values) for each in self._inputs(name)]
-        return self._makers[name](*(values[each] for each in inputs))
+        return Choices(self._makers[name](*(values[each] for each in inputs)))
 
-    def _picture_at(self, controls: Controls) -> Html:
-        before = _pyplot_figures()
-        try:
-            with _without_show():
-                html = as_html(self._draw(**_values(controls)))
-        finally:  # Showing a figure closes it.
-            others = as_html([each for each in _pyplot_figures() if each not in before])
-        return html + others
+    def _every_setting(self, now: Setting, begun: Setting) -> Iterator[Setting]:
+        """Every combination of choices that starts with `begun`."""
+        if len(begun) == len(now):
+            yield begun
+            return
+        name = list(now)[len(begun)]
+        choices = self._choices(name, _values(begun)) if name in self._makers else now[name][0]
+        for index in range(len(choices.values)):
+            yield from self._every_setting(now, begun | {name: (choices, index)})
 
-
-def _values(controls: Controls) -> dict[str, Any]:
-    return {name: control.value for name, control in controls.items()}
-
-
-def _with_controls(controls: Controls, picture: Html) -> Html:
-    shown = [
-        each.html(name.replace("_", " "), (Control.move, name)) for name, each in controls.items()
-    ]
-    return div("controls", *shown) + div("picture", picture)
+    def _on_page(self, setting: Setting) -> Html:
+        shown = []
+        for name, (choices, index) in setting.items():
+            parts = _label(name), (_choose, name), index
+            shown.append(choices.picture(*parts) or choices.field(*parts))
+        return div("controls", *shown) + div("picture", drawn_by(self._draw, _values(setting)))
 
 
 def live(draw: Callable[..., object], **controls: Any) -> Live:
@@ -160,20 +156,22 @@ def live(draw: Callable[..., object], **controls: Any) -> Live:
         It returns text, a Matplotlib or Plotly figure, a table, a mosaic or picture, or a list of
         these. It may draw with pyplot instead.
     **controls
-        Numbers make a slider; other choices, or a dict from labels to values, make a menu. One
-        image's Features give the row of the patch that is clicked, and an ImageSet the number of
-        the image. Another view's control, `view.controls[name]`, is shared with that view. A
-        function of earlier controls, by name, gives choices that follow them.
-        Each starts at `draw`'s default for it, or else at its first choice.
+        Any ipywidgets control can be given, and several views can share one. A list of numbers
+        makes a slider, and so does `(min, max)` or `(min, max, step)`, as in `interact`. Other
+        choices, or a dict from labels to values, make a menu. One image's Features give the row of
+        the patch that is clicked, and an ImageSet gives the number of the image. A function of
+        earlier controls, by name, gives choices that follow them.
+        A control that is made here starts at `draw`'s default for it, if there is one.
 
     Returns
     -------
     Live
-        It has `values`, `controls`, `set(**values)`, and `save(path)` for a web page.
+        A widget. It has `values`, `controls`, `set(**values)`, `close()`, and `save(path)` for a
+        web page.
 
     Examples
     --------
-    >>> view = live(lambda power, base=10: base**power, power=range(9), base=[2, 10])
+    >>> view = live(lambda power, base=10: base**power, power=(0, 8), base=[2, 10])
     >>> view.set(power=3)
     >>> view.values
     {'power': 3, 'base': 10}
@@ -181,14 +179,30 @@ def live(draw: Callable[..., object], **controls: Any) -> Live:
     return Live(draw, controls)
 
 
-def _without_show() -> AbstractContextManager:
-    """`plt.show()` would send its figures to the cell, or during a gesture to the log."""
-    pyplot = sys.modules.get("matplotlib.pyplot")
-    return mock.patch.object(pyplot, "show") if pyplot else nullcontext()
+def _moved(change: Any) -> None:
+    """Redraw the views of a control. The oldest goes first, as later ones may share its others."""
+    moved = [change.owner]
+    for view in _open_views():
+        if any(widget in moved for widget in view.controls.values()):
+            notices = noticed(functools.partial(view._follow, moved))
+            view._picture = notices + view._picture
+            view.redraw()
 
 
-def _pyplot_figures() -> list:
-    """The figures that pyplot has open. Asking does not import it."""
-    helpers = sys.modules.get("matplotlib._pylab_helpers")
-    managers = helpers.Gcf.get_all_fig_managers() if helpers else []
-    return [manager.canvas.figure for manager in managers]
+def _open_views() -> list[Live]:
+    return [view for view in list(OPEN) if isinstance(view, Live)]
+
+
+def _choose(widget: ValueWidget, value: Any) -> None:
+    if hasattr(widget, "choices"):
+        widget.index = widget.choices.find(value)
+    else:
+        widget.value = value
+
+
+def _values(setting: Setting) -> dict[str, Any]:
+    return {name: choices.values[index] for name, (choices, index) in setting.items()}
+
+
+def _label(name: str) -> str:
+    return name.replace("_", " ")

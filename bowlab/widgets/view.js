@@ -1,16 +1,36 @@
 // Keeps a view in step with its kernel. It follows plots/gestures.js.
 const LARGEST_FILE = 10_000_000; // A larger message would close the connection to the kernel.
 const PATIENCE = 400; // Milliseconds before a gesture that has no answer dims the view.
+const ENDED = `<div class="notice" role="status">This view has lost its kernel. Run the cell again.</div>`;
+
+// Show another widget inside an element. Lumino's widgets start listening when they are attached.
+async function mount(manager, id, element) {
+  const view = await manager.create_view(await manager.get_model(id));
+  view.luminoWidget.processMessage({ type: "before-attach" });
+  element.replaceChildren(view.el);
+  view.luminoWidget.processMessage({ type: "after-attach" });
+  return view;
+}
+
+// Plotly takes a second to start, so it waits until the views have had their first paint.
+async function loadPlotly(manager, id) {
+  await new Promise((resume) => setTimeout(resume, 200));
+  const script = new Blob([(await manager.get_model(id)).get("value")], { type: "text/javascript" });
+  if (!window.Plotly) await import(URL.createObjectURL(script));
+}
 
 function render({ model, el }) {
-  const root = Object.assign(document.createElement("div"), { className: model.get("classes") });
-  // JupyterLab would take Enter and the arrows from a control, and read letters as commands.
-  root.dataset.lmSuppressShortcuts = "true";
-  root.addEventListener("keydown", (event) => {
-    const runsOrSaves = event.ctrlKey || event.metaKey || (event.shiftKey && event.key === "Enter");
-    if (!runsOrSaves && event.key !== "Escape") event.stopPropagation();
-  });
+  const manager = model.widget_manager;
+  const root = Object.assign(document.createElement("div"), { className: model.get("_classes") });
+  const ended = Object.assign(document.createElement("div"), { className: "bowlab", innerHTML: ENDED });
   el.replaceChildren(root);
+
+  // JupyterLab would take Enter and the arrows from a control, and read letters as commands.
+  root.addEventListener("keydown", (event) => {
+    const runs = event.key === "Enter" && (event.shiftKey || event.altKey);
+    if (runs) root.closest("[tabindex]")?.focus(); // It runs no cell from inside a text box.
+    if (!(runs || event.ctrlKey || event.metaKey || event.key === "Escape")) event.stopPropagation();
+  });
 
   // One gesture is out at a time. Of a slider's moves meanwhile, only the last is sent.
   const waiting = [];
@@ -21,20 +41,34 @@ function render({ model, el }) {
     if (!out) next();
   }
   function next() {
+    out = waiting.shift();
+    if (out) out.id = Math.random();
+    if (out) model.send({ id: out.id, action: out.action, values: out.values }, undefined, out.buffers);
+    setBusy(Boolean(out));
+  }
+  function setBusy(busy) {
     clearTimeout(timer);
     root.classList.remove("waiting");
-    out = waiting.shift();
-    root.ariaBusy = Boolean(out);
-    if (!out) return;
-    out.id = Math.random();
-    model.send({ id: out.id, action: out.action, values: out.values }, undefined, out.buffers);
-    timer = setTimeout(() => root.classList.add("waiting"), PATIENCE);
+    root.ariaBusy = busy;
+    if (busy) timer = setTimeout(() => root.classList.add("waiting"), PATIENCE);
   }
+
+  const controls = [];
   function draw() {
-    const { html, answers } = model.get("drawing");
-    if (out?.id === answers) next();
+    const { html, answers, plotly } = model.get("drawing");
+    if (!out || out.id === answers) next();
     morph(root, parse(html), Boolean(out));
     drawFigures(root, send);
+    if (plotly && !window.Plotly) {
+      window.bowlabPlotly ??= loadPlotly(manager, plotly);
+      window.bowlabPlotly.then(() => drawFigures(root, send));
+    }
+    for (const slot of root.querySelectorAll("[data-widget]")) {
+      slot.control ??= mount(manager, slot.dataset.widget, slot).then((view) => {
+        view.listenTo(view.model, "change:value change:index", () => setBusy(true));
+        controls.push(view);
+      });
+    }
   }
 
   async function open(file) {
@@ -53,21 +87,32 @@ function render({ model, el }) {
       if (type === "drop") open(event.dataTransfer.files[0]);
     });
   }
+
+  async function checkKernel() {
+    const whole = await manager.get_model(model.get("drawing").view).catch(() => null);
+    root.inert = !whole?.comm_live;
+    if (root.inert) setBusy(false);
+    root.inert ? root.before(ended) : ended.remove();
+  }
   listen(root, send);
-  addEventListener("bowlab-plotly", () => drawFigures(root, send), { once: true });
   model.on("change:drawing", draw);
+  model.on("comm_live_update", checkKernel);
   draw();
+  checkKernel();
+  return () => controls.forEach((view) => view.remove());
 }
 
-// A cell's output is only a still, so a saved notebook never names a widget that is gone. While
-// the kernel has this widget, after a reload too, it takes the still's place.
+// A saved notebook holds only stills. After a reload, the widgets that the kernel still has take
+// their places. A still's second class is the id of its widget.
 function initialize({ model }) {
-  const stills = document.getElementsByClassName(model.get("still"));
+  const stills = document.getElementsByClassName("bowlab-still");
   const takeOver = () => {
     for (const still of [...stills]) {
+      const id = still.classList[1];
+      if (!model.widget_manager.has_model(id)) continue;
       still.className = "";
       still.parentElement.classList.remove("jp-RenderedHTMLCommon");
-      render({ model, el: still });
+      mount(model.widget_manager, id, still);
     }
   };
   const observer = new MutationObserver(takeOver);

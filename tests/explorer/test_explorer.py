@@ -18,7 +18,7 @@ from bowlab.explorer import picture_panes, word_panes
 
 
 def screen(view):
-    return view.widget.drawing["html"]
+    return view.drawing["html"]
 
 
 def every_tab(view):

@@ -7,7 +7,7 @@ from bowlab import live
 
 
 def shown(view):
-    return view.widget.drawing["html"]
+    return view.drawing["html"]
 
 
 def test_controls_start_at_their_start_or_at_the_default():
@@ -70,10 +70,9 @@ def test_a_control_that_follows_another_is_renewed_in_every_view_that_shares_it(
     assert "is 21 -21" in shown(second)
 
 
-def test_a_still_says_so_and_names_no_widget(cpm):
+def test_a_still_says_so(cpm):
     view = live(lambda t: bowlab.mosaic(cpm.cut(t), rows=1), t=[0.2, 0.4])
-    bundle = view._repr_mimebundle_()
-    assert set(bundle) == {"text/html", "text/plain"}
+    bundle, _ = view._repr_mimebundle_()
     assert "A still picture" in bundle["text/html"]
     assert "t = 0.2" in bundle["text/html"]
     assert "<style" not in bundle["text/html"]
