@@ -14,6 +14,7 @@ import numpy as np
 import PIL.Image
 from sklearn.base import BaseEstimator, clone
 
+from bowlab.datasets.copies import thumbnail
 from bowlab.datasets.digests import content_digest
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.pixels import Picture, Source, read_picture
@@ -153,6 +154,7 @@ class Extractor(BaseEstimator, Saveable, ABC):
         """Each image's digest and results. It is decoded once, or not at all if they are cached."""
         digests = [content_digest(source) for source in sources]
         picture = functools.cache(lambda i: read_picture(sources[i]))
+        small = functools.cache(lambda i: thumbnail(picture(i).pixels))
         by_member = []
         for member, method in zip(self.members, methods, strict=True):
             keys = [f"features/{method}/{digest}" for digest in digests]
@@ -160,7 +162,7 @@ class Extractor(BaseEstimator, Saveable, ABC):
             missing = [i for i, result in enumerate(results) if not result]
             found = member.describe_batch([picture(i).pixels for i in missing]) if missing else []
             for i, patches in zip(missing, found, strict=True):
-                results[i] = member._result(picture(i), *patches)
+                results[i] = member._result(picture(i), *patches) | {"thumbnail": small(i)}
                 is_slow = not member.quick or math.prod(picture(i).full_size) > _SLOW_TO_DECODE
                 if picture(i).blank:  # Never cached, as it depends on the extractor's company.
                     kept = slice(None if self.describes_blanks else 0)
@@ -186,15 +188,16 @@ class Extractor(BaseEstimator, Saveable, ABC):
 
     def _gathered(self, images: ImageSet, described: Iterable[_Described]) -> Features:
         """Join the results as they come. Packed ones go to disk, and never fill the memory."""
-        digests, sizes = [], []
+        digests, sizes, thumbnails = [], [], []
         with ExitStack() as files:
             piles = [_Pile(member, files) for member in self.members]
             for digest, results in described:
                 digests.append(digest)
                 sizes.append(results[0]["size"])
+                thumbnails.append(results[0]["thumbnail"])
                 for pile, result in zip(piles, results, strict=True):
                     pile.add(result)
-            images = images.pinned(digests)
+            images = images.pinned(digests, thumbnails)
             return self._joined([pile.features(images, np.array(sizes)) for pile in piles])
 
     def _joined(self, parts: list[Features]) -> Features:

@@ -7,7 +7,7 @@ from typing import Any
 import bowlab
 from bowlab.datasets.digests import present_digest
 from bowlab.datasets.image_set import ImageSet
-from bowlab.datasets.labels import LabelTable
+from bowlab.datasets.labels import label_table
 from bowlab.runtime.archive import read_archive
 from bowlab.runtime.files import PathLike, full_path, not_found
 from bowlab.runtime.schema import KINDS
@@ -44,7 +44,7 @@ def load(path: PathLike, images: PathLike | None = None) -> Any:
     image_sets = [each for each in objects if isinstance(each, ImageSet)]
     for each in image_sets:
         if each.multilabel:
-            each.labels = LabelTable(each.labels)
+            each.labels = label_table(each.labels, absent=each.absent)
     for model in objects:
         _restore_links(model)
     if images is not None:

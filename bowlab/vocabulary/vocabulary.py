@@ -209,7 +209,7 @@ class Vocabulary(Saveable):
         counts = self.counts
         if counts is None:
             counts = self._count(self.features, self.assignments)
-        return Occurrences(self.features, self.assignments, counts)
+        return Occurrences(self.features, self.assignments, counts, self.kind_index)
 
     def table(self) -> pd.DataFrame:
         """A row for each word: its name, kind and statistics, and whether it is off if any is."""

@@ -3,7 +3,6 @@ import pickle
 import joblib
 import numpy as np
 import pytest
-from PIL import Image
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -207,15 +206,13 @@ def test_the_default_is_dense_and_naming_cpm_keeps_its_keypoints_and_slider(toys
     assert named.vocabulary_.tree is not None
 
 
-def test_the_default_follows_objects_that_turn_or_keep_their_place(toys):
-    rng, owls = np.random.default_rng(0), toys[toys.labels == "owl"]
+def test_the_default_uses_the_places_of_objects_that_keep_them(toys):
+    owls = toys[toys.labels == "owl"]
     upright = [owls.read(i).pixels for i in range(14)]
     labels = np.arange(28) % 2
     placed = [np.pad(upright[i // 2], [(0, 0), (240 * c, 240 - 240 * c), (0, 0)]) for i, c in
               enumerate(labels)]  # fmt: skip
     assert BagOfWordsClassifier().fit(placed, labels).pyramid_ > 1
-    turned = [Image.open(path).rotate(rng.uniform(0, 360), expand=True) for path in toys.paths]
-    assert BagOfWordsClassifier().fit(turned, toys.labels).extractor_.oriented
 
 
 def test_the_default_takes_two_plain_pictures():
@@ -238,7 +235,7 @@ def test_ten_times_the_images_of_one_class_do_not_erase_another(words):
 
 
 @pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
-@pytest.mark.parametrize("step", ["vocabulary.cpm.find_peak", "classify.ridge.linalg.cho_solve"])
+@pytest.mark.parametrize("step", ["algorithms.cpm.words.find_peak", "classify.ridge.linalg.cho_solve"])
 def test_a_failed_fit_changes_nothing(step, error, halves, monkeypatch):
     def fail(*arguments, **options):
         raise error

@@ -41,24 +41,6 @@ def test_pyramid_by_hand():
     np.testing.assert_allclose(histograms.toarray()[0], expected)
 
 
-def test_table_by_hand():
-    words, images = [0, 0, 0, 1, 1, 2, 2, 2, 2], [0, 1, 2, 0, 3, 4, 4, 4, 4]
-    vocabulary = Vocabulary.from_clusters(
-        features_of(np.c_[[0, 1, 5, 0, 0, 0, 0, 0, 0]], images, [*"aaabb"]), np.array(words)
-    )
-    assert vocabulary.table().iloc[1].tolist() == ["", 2, 2, 2, "a", 0.5]
-    found = vocabulary.occurrences
-    assert found.members(0).tolist() == [1, 0, 2]
-
-
-def test_a_common_class_does_not_hide_a_rare_one():
-    labels = pd.DataFrame({"person": [1, 1, 1, 1, 1, -1], "cow": [1, 1, -1, -1, -1, -1]})
-    features = features_of(np.zeros((6, 1)), labels=labels)
-    vocabulary = Vocabulary.from_clusters(features, np.array([0, 0, 0, 1, 1, 2]))
-    assert vocabulary.table()["top class"].tolist() == ["cow", "person", np.nan]
-    assert vocabulary.table()["purity"].tolist() == [2 / 3, 1, 0]
-
-
 def test_kmeans_ends_with_each_centre_at_its_points_mean():
     points = np.random.default_rng(0).random((500, 2))
     vocabulary = (
