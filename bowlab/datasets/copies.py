@@ -29,7 +29,7 @@ _LARGE_FILE = 2**20  # Bytes. Such a file takes far longer to decode than to loo
 _BRIGHTNESS_GAP = 1.5
 _COLOUR_GAP = 8
 _CELL_GAP = 4
-_EDGE_SHARE = 0.3  # A cell on an edge may also differ by this share of the contrast round it.
+_EDGE_SHARE = 0.5  # A cell on an edge may also differ by this share of the contrast round it.
 _DETAIL_SHARE = 0.35  # Of the steps between neighbouring cells.
 
 
@@ -116,7 +116,7 @@ def _cells_agree(a: np.ndarray, b: np.ndarray) -> bool:
     """Whether no cell has changed. This tells apart frames of one scene with a small visitor."""
     for k in range(len(a)):
         excess = abs(np.int32(a[k]) - np.int32(b[k])) - _CELL_GAP
-        if excess > 0 and excess > _EDGE_SHARE * min(_contrast(a, k), _contrast(b, k)):
+        if excess > 0 and excess > _EDGE_SHARE * max(_contrast(a, k), _contrast(b, k)):
             return False
     return True
 
