@@ -6,36 +6,26 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from bowlab.classify.intervals import score_estimate
-from bowlab.explorer import model_panes, questions, word_panes
-from bowlab.explorer.curve_pane import curve_pane, slider_stops
-from bowlab.explorer.judgement import Judgement
-from bowlab.explorer.picture_panes import places
+import pandas as pd
+
+from bowlab.explorer import rows as word_panes
+from bowlab.explorer import selection
+from bowlab.explorer import threshold as top
 from bowlab.explorer.state import GESTURES, State
-from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
+from bowlab.explorer.tabs import predictions, shortcuts
+from bowlab.explorer.tabs import words as words_tab
+from bowlab.models.bag_of_words import Images
+from bowlab.plots.colours import YELLOW
+from bowlab.plots.curve import slider_stops
 from bowlab.plots.display import beside
-from bowlab.plots.html import Html, count, legend, menu, tag
+from bowlab.plots.html import Html, count, div, legend, menu, tag
 from bowlab.plots.page import TEMPLATES, Page
+from bowlab.plots.pictures import Annotated
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import PathLike
-from bowlab.vocabulary.vocabulary import vocabulary_of
 
 _WORD_GESTURES = re.compile(r'data-action="(pick_word|model_word)" data-value="([^"]*)"')
 _OPTIMISM = "If the pictures below helped to choose them, the score is optimistic."
-
-
-def first_state(subject: object, validation: Images | None = None) -> State:
-    """What an explorer of a vocabulary, an algorithm or a classifier opens on."""
-    state = State.of(vocabulary_of(subject))
-    if isinstance(subject, BagOfWordsClassifier):
-        features = None if validation is None else subject.features(validation)
-        return replace(state, judgement=Judgement(subject, features))
-    if validation is not None:
-        raise TypeError(
-            "Validation images need a fitted BagOfWordsClassifier. To look at one picture's "
-            "words, write explore(words, image=picture)."
-        )
-    return state
 
 
 def save_atlas(
@@ -66,7 +56,7 @@ def save_atlas(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     save_atlas(words, f"{folder}/words.html")
     """
-    save_page(first_state(words, validation), path, rows, patches)
+    save_page(State.of(words, validation), path, rows, patches)
 
 
 def save_page(state: State, path: PathLike, rows: int = 6, patches: int = 6) -> None:
@@ -93,7 +83,7 @@ class _Atlas(Page):
             state,
             live=False,
             enlarged=False,
-            words=(),
+            dragged=(),
             page=0,
             of_class=None,
             opened=None,
@@ -102,21 +92,21 @@ class _Atlas(Page):
 
     def confusion(self) -> Html:
         """The matrix, beside the images of its commonest mistake."""
-        counts = model_panes.counts_on_show(self.state).stack()
+        counts = predictions.counts_on_show(self.state).stack()
         mistakes = counts[[true != predicted for true, predicted in counts.index]]
         worst = mistakes.idxmax() if mistakes.any() else counts.idxmax()
         drawn = {}
         for cell in counts[counts > 0].index:
-            images = model_panes.case_images(replace(self.state, cell=cell, cell_page=0))
+            images = predictions.case_images(replace(self.state, cell=cell, pages={}))
             drawn[cell] = tag("div", *images)
-            self.add((questions.with_cell, cell), cell=drawn[cell])
-        return beside(model_panes.matrix(self.state), tag("div", drawn[worst], id="cell"))
+            self.add((State.with_cell, cell), cell=drawn[cell])
+        return beside(predictions.matrix(self.state), tag("div", drawn[worst], id="cell"))
 
     def class_reports(self) -> Html:
-        return self._by_class("report", model_panes.class_report)
+        return self._by_class("report", class_report)
 
     def suspects(self) -> Html:
-        suspects = model_panes.suspects(self.state, self.rows, 2 * self.patches)
+        suspects = shortcuts.suspects(self.state, self.rows, 2 * self.patches)
         return self._opening_words(self.state, replace(suspects, title=""))
 
     def cuts(self) -> Html:
@@ -138,8 +128,8 @@ class _Atlas(Page):
         )
 
     def _ranked(self, cut: State) -> Html:
-        rankings = beside(*word_panes.rankings(cut, self.rows, self.patches))
-        return self._opening_words(cut, curve_pane(cut) + rankings)
+        rankings = beside(*words_tab.parts(cut, self.rows, self.patches))
+        return self._opening_words(cut, top.pane(cut) + rankings)
 
     def _listed(self, state: State, words: Iterable[int]) -> Html:
         rows = word_panes.word_rows(state, words, 2 * self.patches)
@@ -168,7 +158,7 @@ class _Atlas(Page):
 
 
 def _word(state: State) -> Html:
-    patches = tag("div", word_panes.word_patches(state), word_panes.spread(state))
+    patches = tag("div", selection.word_patches(state), selection.spread(state))
     return tag("div", patches, places(state))
 
 
@@ -189,9 +179,9 @@ def _facts(state: State) -> dict[str, str]:
         facts["Classifier"] = f"{type(machine).__name__}, {machine.kernel} kernel{pyramid}{power}"
         if model.words_off_:
             facts["Switched off"] = f"{count(len(model.words_off_), 'word')}. {_OPTIMISM}"
-    if judgement is not None and judgement.features is not None:
-        score = score_estimate(judgement.images, judgement.truth, judgement.output)
-        meaning = f" {judgement.measure}, with a 95% interval over {score.evidence}"
+    if judgement is not None and judgement.held:
+        score = judgement.held.estimate(judgement.output)
+        meaning = f" {judgement.held.measure}, with a 95% interval over {score.evidence}"
         facts["Score"] = tag("b", f"{score:.1%}") + meaning
     return facts
 
@@ -199,3 +189,42 @@ def _facts(state: State) -> dict[str, str]:
 def _setting(estimator: object) -> str:
     """A constructor call, less the folders of any path in it."""
     return re.sub(r"""(?<=['"])[^'"]*[/\\]""", "", " ".join(repr(estimator).split()))
+
+
+def class_report(state: State, length: int = 3) -> Html:
+    """Some of a class's hits, misses and false alarms, each with the words that decided it."""
+    judgement, label = state.validated, state.label
+
+    def card(case: int) -> Html:
+        scene = judgement.scene(case)
+        picture = Annotated(scene.features, caption=scene.title, height=200)
+        if not len(scene.features):
+            return picture.html()
+        verdict = judgement.verdict(scene, label)
+        shares = verdict.explanation.contributions
+        if judgement.multilabel and verdict.explanation.value <= 0:
+            shares = shares.iloc[::-1]
+        picture = replace(verdict.explanation.picture(), title="", caption=scene.title, height=200)
+        picture.caption += f", taken for {verdict.answer}"
+        return div(
+            "card",
+            picture,
+            word_panes.sized(state, word_panes.weighted_rows(state, shares.head(2))),
+        )
+
+    sections = []
+    for name, cases in judgement.outcomes(label).items():
+        title = name if judgement.multilabel else f"{name}: {len(cases):,}"
+        sections += [div("heading", title), div("cards", *map(card, cases[:length].tolist()))]
+    return tag("div", *sections)
+
+
+def places(state: State) -> Html:
+    """The selected word's most typical patches, in their pictures."""
+    images = state.features.image_index[state.members]
+    pictures = []
+    for image in pd.unique(images)[:4]:
+        own = state.features.take(state.members[images == image]).of_images(image)
+        picture = Annotated(own, outlined=range(len(own)), ink=YELLOW, merged=len(own) > 2)
+        pictures.append(replace(picture, caption=own.images.title(0)))
+    return tag("div", div("heading", "Where it is found"), div("places", *pictures))

@@ -1,12 +1,13 @@
 """All that an explorer shows, as one value. A handler takes a state and gives the next.
 
-A word's number means nothing without its threshold, so gestures on words carry the threshold
-that was on the screen. The slider may have moved since.
+One word is selected, by way of one of its patches, and any click may change that. Each tab also has
+a question of its own: the picture that is open, the query, the cell. Only asking another changes it.
 """
 
 import functools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,16 +15,14 @@ import pandas as pd
 
 from bowlab.explorer.judgement import Judgement, Verdict
 from bowlab.features.features import Features
+from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
 from bowlab.plots.html import paged
-from bowlab.plots.mosaic import members
 from bowlab.plots.scene import Scene
 from bowlab.runtime.checks import check_choice, check_index, check_range
-from bowlab.vocabulary.ranking import NEED_CLASSES, RANKINGS, rank, ranking_title
-from bowlab.vocabulary.search import rows_within
-from bowlab.vocabulary.tree import WordTree
-from bowlab.vocabulary.vocabulary import Vocabulary
+from bowlab.vocabulary.ranking import rank
+from bowlab.vocabulary.vocabulary import Vocabulary, vocabulary_of
 
-PAGE_SIZE = 24  # Patches of a word.
+PAGE_SIZE, CELL_PAGE_SIZE = 24, 12  # Patches of a word, and pictures of a cell.
 Handler = TypeVar("Handler", bound=Callable[..., "State"])
 GESTURES: dict[str, Callable[..., "State"]] = {}
 
@@ -38,21 +37,15 @@ class Ranking(NamedTuple):
     """A ranking's name; or scores by word, and the vocabulary that they are numbered in."""
 
     by: Any
-    scored: Vocabulary | None = None
-
-    def words(self, vocabulary: Vocabulary, of_class: object) -> np.ndarray:
-        """In another cut, a word's score is the mean of its patches' scores."""
-        if isinstance(self.by, str):
-            return _ranked(vocabulary, self.by, of_class)
-        scores = self.by
-        if self.scored is not None and self.scored is not vocabulary:
-            by_patch = scores.reindex(self.scored.occurrences.words)
-            scores = by_patch.groupby(vocabulary.occurrences.words).mean()
-        return rank(vocabulary, scores, of_class)
+    scored: Any = None
 
 
-_ranked = functools.lru_cache(maxsize=4)(rank)
-_cut = functools.lru_cache(maxsize=2)(Vocabulary.cut)
+class Spot(NamedTuple):
+    """A place in a picture: the row of a descriptor, and perhaps a box round it."""
+
+    scene: Scene
+    row: int | None = None
+    box: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,72 +56,54 @@ class State:
     vocabulary: Vocabulary  # The cut on show.
     ranking: Ranking
     contrast: Ranking
-    word: int = 0
-    patch: int | None = None
-    page: int = 0
-    words: tuple[int, ...] = ()
-    of_class: Any = None
+    peak: str = ""  # How the fitted threshold was found, as in `CPMWords.peak_`.
+    judgement: Judgement | None = None  # It is behind `words_off` until the state is `settled`.
+    words_off: tuple[int, ...] = ()
     tab: str = "Words"
+    of_class: Any = None
     enlarged: bool = False
-    opened: Scene | None = None  # The picture that was last asked about.
-    visited: Scene | None = None  # The picture on show, unless it is just that of `patch`.
-    pointed: int | None = None  # The chosen descriptor of `visited`.
-    box: tuple[float, ...] | None = None
-    gallery_page: int = 0
-    judgement: Judgement | None = None  # questions.py has the handlers of these three.
-    cell: tuple | None = None
-    cell_page: int = 0
     live: bool = True  # A saved page offers fewer gestures.
+    # The selection.
+    word: int = 0
+    patch: int | None = None  # None only if the vocabulary keeps no patch of the word.
+    page: int = 0
+    pointed: Spot | None = None  # Where the word was picked, if that was in a picture.
+    # The tabs' questions.
+    dragged: Any = ()  # A patch of each word that was chosen on the map.
+    opened: Scene | None = None
+    query: Spot | None = None
+    cell: tuple | None = None
+    pages: dict[str, int] = field(default_factory=dict)  # Of the tabs' lists, by name.
+    # `cached(f, *arguments)`. One view's states share it, so it is freed with that view.
+    cached: Callable = field(default_factory=lambda: functools.lru_cache(48)(lambda f, *a: f(*a)))
 
     @staticmethod
-    def of(vocabulary: Vocabulary) -> "State":
-        """The first screen: good words beside bad ones."""
+    def of(subject: object, validation: Images | None = None) -> "State":
+        """What an explorer of a vocabulary, an algorithm or a classifier opens on."""
+        vocabulary = vocabulary_of(subject)
         labelled = vocabulary.occurrences.class_images.nnz > 0
         good, bad = ("representative", "mixed") if labelled else ("detailed", "largest")
-        state = State(vocabulary, vocabulary, Ranking(good), Ranking(bad))
-        best = state.ranked(state.ranking)
-        return state.with_word(best[0] if len(best) else vocabulary.occurrences.sizes.argmax())
+        peak = getattr(getattr(subject, "words_", subject), "peak_", "")
+        state = State(vocabulary, vocabulary, Ranking(good), Ranking(bad), peak)
+        best = [*state.ranked(state.ranking)[:1], vocabulary.occurrences.sizes.argmax()]
+        if isinstance(subject, BagOfWordsClassifier):
+            judgement = Judgement(subject, validation)
+            state = replace(state, judgement=judgement, words_off=tuple(subject.words_off_))
+            if judgement.distinctive:
+                best = [
+                    row.word for rows in judgement.distinctive.rows.values() for row in rows
+                ] + best
+                state = state.with_tab("Classes")
+        elif validation is not None:
+            raise TypeError(
+                "Validation images need a fitted BagOfWordsClassifier. To look at one picture's "
+                "words, write explore(words, image=picture)."
+            )
+        return state.with_word(best[0])
 
     @property
     def features(self) -> Features:
         return self.fitted.occurrences.features
-
-    @property
-    def threshold(self) -> float | None:
-        return self.vocabulary.threshold
-
-    @property
-    def tree(self) -> WordTree:
-        return self.fitted.require_tree()
-
-    @property
-    def tabs(self) -> list[str]:
-        history = ["History"] if self.fitted.tree else []
-        model = ["Predictions", "Shortcuts"] if self.judgement else []
-        return ["Words", "Map", *history, "Picture", "Search", *model]
-
-    @property
-    def members(self) -> np.ndarray:
-        """The patches of the selected word, from the most typical."""
-        return members(self.vocabulary, self.word)
-
-    @property
-    def judged(self) -> Judgement:
-        """The classifier, for what cannot do without one."""
-        if self.judgement is None:
-            raise ValueError("That needs a fitted classifier: use explore(model, validation).")
-        return self.judgement
-
-    @property
-    def has_validation(self) -> bool:
-        return self.judgement is not None and self.judgement.features is not None
-
-    @property
-    def validated(self) -> Judgement:
-        """The classifier, for what needs its validation images too."""
-        if self.judged.features is None:
-            raise ValueError("That needs validation images: use explore(model, validation).")
-        return self.judged
 
     @property
     def classes(self) -> list:
@@ -140,204 +115,241 @@ class State:
         return self.classes[0] if self.of_class is None else self.of_class
 
     @property
-    def scene(self) -> Scene:
-        """The picture on show."""
-        image = 0 if self.patch is None else self.features.image_index[self.patch]
-        return self.visited or Scene.of(self.fitted, image)
-
-    @property
-    def spot(self) -> int | None:
-        """The chosen descriptor of `scene`."""
-        if self.visited or self.patch is None:
-            return self.pointed
-        return int((self.scene.patches == self.patch).argmax())
-
-    @property
-    def case(self) -> int | None:
-        """The validation image that is open."""
-        return self.opened.case if self.opened else None
-
-    @property
-    def verdict(self) -> Verdict | None:
-        """The classifier's answer for the picture that was opened, if that has any patches."""
-        if self.judgement is None or self.opened is None or not len(self.opened.features):
-            return None
-        return self.judgement.verdict(self.opened, self.label)
-
-    def ranked(self, ranking: Ranking) -> np.ndarray:
-        """A ranking's words, of the chosen class and among those selected on the map."""
-        words = ranking.words(self.vocabulary, self.of_class)
-        return words[np.isin(words, self.words)] if self.words else words
-
-    def ranking_choices(self) -> dict[str, Ranking]:
-        """The rankings that the menus offer, by title."""
-        named = [Ranking(name) for name in RANKINGS if self.classes or name not in NEED_CLASSES]
-        choices = [*named, self.ranking, self.contrast]
-        return {ranking_title(self.vocabulary, each.by): each for each in choices}
-
-    # Looking at words
+    def tabs(self) -> list[str]:
+        history = ["History"] if self.fitted.tree else []
+        tabs = ["Words", "Map", *history, "Picture", "Search"]
+        return [
+            *(["Classes", *tabs, "Predictions", "Shortcuts"] if self.judgement else tabs),
+            "Yours",
+        ]
 
     @gesture
-    def at(self, threshold: float | None) -> "State":
-        """Cut the tree elsewhere. The selection follows its patches."""
-        if threshold == self.threshold:
-            return self
-        threshold = check_range("threshold", threshold)
-        is_fitted = threshold == self.fitted.threshold
-        vocabulary = self.fitted if is_fitted else _cut(self.fitted, threshold)
-        before, after = self.vocabulary.occurrences.words, vocabulary.occurrences.words
-        words = tuple(np.unique(after[np.isin(before, self.words)]).tolist())
-        word = after[self.patch]
-        if self.visited and self.pointed is not None:
-            word = self.visited.words(vocabulary)[self.pointed]
-        return replace(self, vocabulary=vocabulary, words=words, page=0)._selecting(word)
-
-    def with_word(self, word: int) -> "State":
-        """Select a word. The picture stays if it was opened and shows the word."""
-        state = self._selecting(check_index("word", word, len(self.vocabulary)))
-        opened = self.opened if self.opened is self.visited or self.tab == "Picture" else None
-        shows_it = opened is not None and word in opened.words(self.vocabulary)
-        return replace(state, visited=opened if shows_it else None, pointed=None, box=None)
-
-    @gesture
-    def with_patch(self, patch: int | None) -> "State":
-        """Select a patch and its word, and show its picture."""
-        if patch is None:
-            return self.with_word(self.word)
-        patch = check_index("patch", patch, len(self.features))
-        state = replace(self, patch=patch, visited=None, pointed=None, box=None)
-        return state._selecting(self.vocabulary.occurrences.words[patch])
-
-    @gesture
-    def with_page(self, page: int) -> "State":
-        _, pages = paged(self.members, 0, PAGE_SIZE)
-        return replace(self, page=check_index("page", page, pages))
-
-    @gesture
-    def with_words(self, words: Iterable[int]) -> "State":
-        numbers = {check_index("A word", word, len(self.vocabulary)) for word in words}
-        return replace(self, words=tuple(sorted(numbers)))
-
-    def with_ranking(self, by: str | pd.Series, side: str = "ranking") -> "State":
-        rank(self.vocabulary, by)  # It refuses what is impossible.
-        chosen: Any = Ranking(by, self.vocabulary if isinstance(by, pd.Series) else None)
-        return replace(self, **{side: chosen})
+    def with_tab(self, tab: str) -> "State":
+        """Open a tab. One that has no question yet starts from the picture on the right."""
+        state = replace(self, tab=check_choice("tab", tab, self.tabs))
+        if tab == "Picture":
+            return replace(state, opened=self.opened or self.shown.scene)
+        return replace(state, query=self.query or self.shown) if tab == "Search" else state
 
     def with_class(self, label: object) -> "State":
         if label not in [None, *self.classes]:
             raise ValueError(f"There is no class {label!r} among these images.")
-        return replace(self, of_class=label, gallery_page=0)
+        return replace(self, of_class=label).turn("gallery", 0)
 
     @gesture
-    def with_tab(self, tab: str) -> "State":
-        return replace(self, tab=check_choice("tab", tab, self.tabs))
+    def put(self, name: str, value: Any) -> "State":
+        """Set a field on which no other depends."""
+        return replace(self, **{name: value})
 
     @gesture
-    def with_enlarged(self, enlarged: bool) -> "State":
-        return replace(self, enlarged=bool(enlarged))
+    def turn(self, name: str, page: int) -> "State":
+        return replace(self, pages=self.pages | {name: page})
+
+    # Words
+
+    @property
+    def threshold(self) -> float | None:
+        return self.vocabulary.threshold
+
+    @property
+    def members(self) -> np.ndarray:
+        """The patches of the selected word, from the most typical."""
+        return self.vocabulary.occurrences.members(self.word)
+
+    @property
+    def words(self) -> list[int]:
+        """The words that are chosen on the map."""
+        return np.unique(self.vocabulary.occurrences.words[list(self.dragged)]).tolist()
+
+    def ranked(self, ranking: Ranking) -> np.ndarray:
+        """A ranking's words, of the chosen class. In another cut, patches carry their scores."""
+        scores, found = ranking.by, self.vocabulary.occurrences
+        if isinstance(scores, str):
+            return self.cached(rank, self.vocabulary, scores, self.of_class)
+        if ranking.scored is not self.vocabulary:
+            scores = scores.reindex(ranking.scored.occurrences.words).groupby(found.words).mean()
+        return rank(self.vocabulary, scores, self.of_class)
+
+    @gesture
+    def at(self, threshold: float | None) -> "State":
+        """Cut the tree elsewhere. The selected word is the one that has the selected patch."""
+        if threshold == self.threshold:
+            return self
+        cut = self.fitted
+        if check_range("threshold", threshold) != cut.threshold:
+            cut = self.cached(Vocabulary.cut, cut, float(threshold))
+        return replace(self, vocabulary=cut, word=int(cut.occurrences.words[self.patch]), page=0)
+
+    @gesture
+    def with_n_words(self, n_words: int) -> "State":
+        return self.at(self.fitted.require_tree().threshold_for(n_words))
+
+    def with_word(self, word: int) -> "State":
+        """Select a word, by its most typical patch unless it is selected already."""
+        word = check_index("word", word, len(self.vocabulary))
+        if word == self.word and self.patch is not None:
+            return self
+        patch = next(map(int, self.vocabulary.occurrences.members(word)), None)
+        return replace(self, word=word, patch=patch, page=0, pointed=None)
 
     @gesture
     def pick_word(self, threshold: float | None, word: int) -> "State":
+        """Select a word that was seen at a threshold. The slider may have moved since."""
         return self.at(threshold).with_word(word).at(self.threshold)
 
     @gesture
-    def pick_words(self, threshold: float | None, words: list[int]) -> "State":
-        return self.at(threshold).with_words(words).at(self.threshold)
+    def with_patch(self, patch: int) -> "State":
+        word = self.vocabulary.occurrences.words[check_index("patch", patch, len(self.features))]
+        return replace(self.with_word(word), patch=int(patch), pointed=None)
+
+    def with_page(self, page: int) -> "State":
+        _, pages = paged(self.members, 0, PAGE_SIZE)
+        return replace(self, page=check_index("page", page, pages))
+
+    def with_words(self, words: Iterable[int]) -> "State":
+        numbers = [check_index("A word", word, len(self.vocabulary)) for word in words]
+        members = self.vocabulary.occurrences.members
+        return replace(self, dragged=[patch for word in numbers for patch in members(word)[:1]])
+
+    def with_ranking(self, by: str | pd.Series, side: str = "ranking") -> "State":
+        state = self.put(side, Ranking(by, self.vocabulary))
+        state.ranked(getattr(state, side))  # It refuses what is impossible.
+        return state
+
+    # Pictures
+
+    def scene_of(self, image: Any) -> Scene:
+        """The scene of a training image's number, or of a path or an array."""
+        if isinstance(image, Integral):
+            return self.cached(Scene.of, self.fitted, int(image))
+        return Scene.of(self.fitted, image)
+
+    @property
+    def shown(self) -> Spot:
+        """The picture on the right: where the word was picked, or where its patch comes from."""
+        if self.pointed or self.patch is None:
+            return self.pointed or Spot(self.scene_of(0))
+        scene = self.scene_of(self.features.image_index[self.patch])
+        return Spot(scene, int((scene.patches == self.patch).argmax()))
+
+    def pointing(self, spot: Spot) -> "State":
+        """Select the word at a spot. In the Search tab, that spot is the next query."""
+        state, patch = (
+            self.with_word(spot.scene.words(self.vocabulary)[spot.row]),
+            spot.scene.patches[spot.row],
+        )
+        query = spot if self.tab == "Search" else self.query
+        return replace(state.with_patch(patch) if patch >= 0 else state, pointed=spot, query=query)
 
     @gesture
-    def pick_nearby(self, threshold: float | None, word: int) -> "State":
-        """Select a word, but stay in the picture."""
-        state = self.pick_word(threshold, word)
-        return replace(state, visited=self.scene, pointed=self.spot)
-
-    @gesture
-    def pick_ranking(self, side: str, number: int) -> "State":
-        chosen: Any = list(self.ranking_choices().values())[number]
-        return replace(self, **{side: chosen})
-
-    @gesture
-    def pick_class(self, number: int) -> "State":
-        return self.with_class([None, *self.classes][number])
-
-    @gesture
-    def name_word(self, threshold: float | None, word: int, name: str) -> "State":
-        """Names live in the vocabulary, so this is the one handler that changes something."""
-        names = self.at(threshold).vocabulary.names
-        names.pop(word, None)
-        if name.strip():
-            names[word] = name.strip()
-        return self
-
-    # Looking at pictures
-
-    def showing(self, scene: Scene) -> "State":
-        """Open a picture, and select its commonest word unless it shows the selected one."""
-        state = replace(self, opened=scene, visited=scene, pointed=None, box=None)
-        words = scene.words(self.vocabulary)
-        if self.word in words or not len(words):
-            return state
-        return state._selecting(np.bincount(words).argmax())
-
-    @gesture
-    def with_image(self, image: Any, title: str | None = None) -> "State":
+    def with_image(self, image: Any) -> "State":
         if image is None:
-            return replace(self, opened=None, visited=None, pointed=None, box=None)
-        return replace(self.showing(Scene.of(self.fitted, image, title)), tab="Picture")
+            return replace(self, opened=None).with_tab(self.tab)
+        return replace(self, opened=self.scene_of(image), tab="Picture")
+
+    # The classifier. Its words are those of the fitted cut, wherever the slider is.
+
+    @property
+    def judged(self) -> Judgement:
+        """The classifier, for what cannot do without one."""
+        if self.judgement is None:
+            raise ValueError("That needs a fitted classifier: use explore(model, validation).")
+        return self.judgement
+
+    @property
+    def has_validation(self) -> bool:
+        return self.judgement is not None and self.judgement.held is not None
+
+    @property
+    def validated(self) -> Judgement:
+        """The classifier, for what needs its validation images too."""
+        if self.judged.held is None:
+            raise ValueError("That needs validation images: use explore(model, validation).")
+        return self.judged
+
+    @property
+    def case(self) -> int | None:
+        """The validation image that is open."""
+        return self.opened and self.opened.case
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The classifier's answer for the picture that is open, if that has any patches."""
+        if self.judgement is None or self.opened is None or not len(self.opened.features):
+            return None
+        return self.cached(Judgement.verdict, self.judgement, self.opened, self.label)
 
     @gesture
-    def open_shown(self) -> "State":
-        scene = self.scene
-        return replace(self, opened=scene, visited=scene, pointed=self.spot, tab="Picture")
+    def model_word(self, word: int) -> "State":
+        """Select one of the classifier's words, at the threshold where it is one."""
+        return self.at(self.fitted.threshold).with_word(word)
 
     @gesture
-    def with_gallery_page(self, page: int) -> "State":
-        return replace(self, gallery_page=page)
+    def model_patch(self, patch: int) -> "State":
+        return self.at(self.fitted.threshold).with_patch(patch)
 
-    def pointing(self, scene: Scene, place: np.ndarray) -> "State":
-        """Select the patch nearest to a place, in the picture's pixels."""
-        if not len(scene.features):
+    @gesture
+    def with_cell(self, cell: Any) -> "State":
+        """Choose a cell of the confusion matrix, and open its first image."""
+        if cell is None:
+            return replace(self.with_case(None), cell=None)
+        classes = self.validated.confusion.index.union(self.classes).tolist()
+        is_pair = isinstance(cell, tuple | list) and len(cell) == 2
+        if not is_pair or any(name not in classes for name in cell):
+            raise ValueError(f"A cell is a (true, predicted) pair from {classes}, not {cell!r}.")
+        first = next(iter(self.judged.cases(cell)), None)
+        return replace(self.with_case(first), cell=tuple(cell))
+
+    @gesture
+    def with_case(self, case: int | None) -> "State":
+        """Open a validation image, its cell and page, and the word that did most for its answer."""
+        if case is None:
+            return self if self.case is None else self.with_image(None)
+        judgement = self.validated
+        scene = judgement.scene(check_index("case", case, len(judgement.images)))
+        state = replace(self, opened=scene, tab="Predictions")
+        if not judgement.multilabel:
+            cell = judgement.truth[case].item(), judgement.output[case].item()
+            place = int(np.searchsorted(judgement.cases(cell), case))
+            state = replace(state, cell=cell).turn("cell", place // CELL_PAGE_SIZE)
+        reasons = state.verdict.explanation.contributions.index if state.verdict else []
+        return state.pick_word(self.fitted.threshold, reasons[0]) if len(reasons) else state
+
+    def with_validation_image(self, number: int | None) -> "State":
+        """`with_case`, by an image's number among all that were given, copies included."""
+        numbers = [None] if number is None else self.validated.held.numbers.tolist()
+        if number not in numbers:
+            raise ValueError(
+                f"There is no validation image {number!r}, or it copies a training image."
+            )
+        return self.with_case(None if number is None else numbers.index(number))
+
+    @gesture
+    def switch(self, words: Iterable[int], off: bool) -> "State":
+        """Mark some words as off or on. That is instant, as nothing is trained yet."""
+        now = set(self.words_off)
+        return replace(self, words_off=tuple(sorted(now | {*words} if off else now - {*words})))
+
+    def with_words_off(self, words: Iterable[int]) -> "State":
+        numbers = {check_index("A word", word, len(self.fitted)) for word in words}
+        return replace(self, words_off=tuple(sorted(numbers))).settled()
+
+    @property
+    def off_on_show(self) -> tuple[int, ...]:
+        """The words of the cut on show that are off: those most of whose patches are."""
+        if self.vocabulary is self.fitted or not self.words_off:
+            return self.words_off
+        words = self.vocabulary.occurrences.words
+        is_off = np.isin(self.fitted.occurrences.words, self.words_off)
+        return tuple(np.flatnonzero(2 * np.bincount(words, is_off) > np.bincount(words)).tolist())
+
+    @property
+    def is_settled(self) -> bool:
+        return self.words_off == tuple(self.judgement.model.words_off_ if self.judgement else ())
+
+    def settled(self) -> "State":
+        """With a classifier that has been trained without the words that are off."""
+        if self.is_settled:
             return self
-        gaps = np.linalg.norm(scene.features.positions - place, axis=1)
-        return self._at_spot(scene, int(gaps.argmin()))
-
-    @gesture
-    def click_picture(self, opened: bool, x: float, y: float) -> "State":
-        """`opened` tells which of the two pictures; x and y are shares of its width and height."""
-        scene = self.picture(opened)
-        return self.pointing(scene, scene.features.sizes()[0] * (x, y) - 0.5)
-
-    @gesture
-    def step_in_picture(self, opened: bool, dx: int, dy: int) -> "State":
-        """Move to the next patch in a direction."""
-        scene = self.picture(opened)
-        if self.spot is None or scene is not self.scene:
-            return self.click_picture(opened, 0.5, 0.5)
-        offsets = scene.features.positions - scene.features.positions[self.spot]
-        ahead = offsets @ (dx, dy)
-        # A step to the side costs three times as much as one straight on.
-        costs = np.where(ahead > 0, 3 * np.linalg.norm(offsets, axis=1) - 2 * ahead, np.inf)
-        return self._at_spot(scene, int(costs.argmin())) if (ahead > 0).any() else self
-
-    @gesture
-    def drag_box(self, opened: bool, *shares: float) -> "State":
-        scene = self.picture(opened)
-        corners = np.sort(np.reshape(shares, (2, 2)), axis=0) * scene.features.sizes()[0] - 0.5
-        state = self.pointing(scene, corners.mean(axis=0))
-        has_patches = len(rows_within(scene.features, *corners)) > 0
-        return replace(state, box=tuple(corners.flat) if has_patches else None, tab="Search")
-
-    def picture(self, opened: bool) -> Scene:
-        """The large picture of the Picture tab, or the one on show beside the tabs."""
-        return self.opened if opened and self.opened else self.scene
-
-    def _at_spot(self, scene: Scene, spot: int) -> "State":
-        patch = self.patch if scene.patches[spot] < 0 else int(scene.patches[spot])
-        state = replace(self, patch=patch, visited=scene, pointed=spot, box=None)
-        return state._selecting(scene.words(self.vocabulary)[spot])
-
-    def _selecting(self, word: Any) -> "State":
-        """With this word selected, and one of its patches if it has any."""
-        state = replace(self, word=int(word), page=self.page if word == self.word else 0)
-        if self.patch is not None and self.vocabulary.occurrences.words[self.patch] == word:
-            return state
-        return replace(state, patch=int(state.members[0]) if len(state.members) else None)
+        judgement = self.cached(Judgement.without, self.judged.first, self.words_off)
+        return replace(self, judgement=judgement)

@@ -1,8 +1,8 @@
 """The explorer: linked views of a vocabulary or a classifier, drawn from one state."""
 
 import functools
-import tempfile
 from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,42 +10,65 @@ import numpy as np
 from IPython import get_ipython
 from traitlets import Bunch, TraitType
 
-from bowlab.datasets.pixels import read_picture
-from bowlab.explorer import model_panes, picture_panes, questions, word_panes
-from bowlab.explorer.atlas import first_state, save_page
-from bowlab.explorer.curve_pane import Curve, counts, curve, curve_pane
+from bowlab.explorer import selection, status, threshold
+from bowlab.explorer.atlas import save_page
+from bowlab.explorer.pointing import point
 from bowlab.explorer.state import GESTURES, State, gesture
+from bowlab.explorer.tabs import (
+    classes,
+    history,
+    picture,
+    predictions,
+    search,
+    shortcuts,
+    words,
+    yours,
+)
+from bowlab.explorer.tabs import map as word_grid
 from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
+from bowlab.plots import printing
+from bowlab.plots.captions import origin, sample_note
+from bowlab.plots.curve import Curve
 from bowlab.plots.display import beside
-from bowlab.plots.html import Html, div, legend, link, menu, tag
+from bowlab.plots.html import Html, count, div, legend, link, menu, note, tag
 from bowlab.plots.page import is_page
 from bowlab.runtime.checks import check_choice
 from bowlab.runtime.files import PathLike
+from bowlab.vocabulary.vocabulary import Vocabulary
 from bowlab.widgets.view import OPEN, View
 
 if TYPE_CHECKING:
     from bowlab.plots.figure import Plot
 
-_PANES = {
-    "Words": word_panes.rankings_pane,
-    "Map": word_panes.map_pane,
-    "History": word_panes.history_pane,
-    "Picture": picture_panes.picture_pane,
-    "Search": picture_panes.search_pane,
-    "Predictions": model_panes.predictions_pane,
-    "Shortcuts": model_panes.shortcuts_pane,
-}
-# The mosaics and pictures of each export. A tab's is under its own name.
-_EXPORTS: dict[str, Callable[[State], list]] = {
-    "words": word_panes.rankings,
-    "word": lambda state: [word_panes.word_patches(state)],
-    "image": lambda state: [picture_panes.shown_picture(state)],
-    "map": lambda state: [word_panes.word_grid(state)],
-    "history": word_panes.history,
-    "picture": lambda state: picture_panes.opened_map(state).parts(),
-    "search": picture_panes.matches,
-    "predictions": lambda state: model_panes.case_images(state) + model_panes.reasons(state),
-    "shortcuts": model_panes.leant_on,
+# Each tab's module, and what it says to a newcomer.
+_TABS: dict[str, tuple[Any, str]] = {
+    "Classes": (
+        classes,
+        "A word is a group of patches that look alike. Click one to see it on the right.",
+    ),
+    "Words": (
+        words,
+        "A word is a group of patches that look alike. Click one to see it on the right.",
+    ),
+    "Map": (
+        word_grid,
+        "Each patch stands for a word, and like is next to like. Click one, or drag over several.",
+    ),
+    "History": (history, "How the selected word grows as t rises. Click a row to move t past it."),
+    "Picture": (picture, "Choose a picture to see which word each part of it belongs to."),
+    "Search": (
+        search,
+        "Click a spot or drag a box on either picture, to find it in other pictures.",
+    ),
+    "Predictions": (predictions, ""),
+    "Shortcuts": (
+        shortcuts,
+        "A shortcut, such as a frame or a caption, gives a class away here and will fail elsewhere.",
+    ),
+    "Yours": (
+        yours,
+        "The words that you have named or switched off. Do either under the word on the right.",
+    ),
 }
 
 
@@ -64,9 +87,10 @@ def explore(subject: object, validation: Images | None = None, **selection: Any)
     Returns
     -------
     Explorer
-        It has `rename`, `point_at`, `refit` and `save`. These can be read, set and observed:
+        A widget with `rename`, `point_at`, `refit`, `save` and `close`. These attributes can be
+        read, set, observed and linked:
 
-        - `threshold`: the cut, for words from a tree. `vocabulary` is the vocabulary on show.
+        - `threshold` or `n_words`: the cut, for words from a tree. `vocabulary` is that cut.
         - `word`, `patch` and `page`: the word, the row of its features, and its page of patches.
         - `words`: the selection on the map, to which the rankings are limited.
         - `ranking` and `contrast`: names of rankings, or Series of scores by word.
@@ -84,35 +108,33 @@ def explore(subject: object, validation: Images | None = None, **selection: Any)
     >>> view.vocabulary.names
     {2: 'a slope'}
     """
-    settable = [name for name, each in vars(Explorer).items() if getattr(each, "handler", None)]
-    for name in selection:
-        check_choice("A selection", name, settable)
-    state = first_state(subject, validation)
-    for name in sorted(selection, key=settable.index):
-        state = getattr(Explorer, name).handler(state, selection[name])
+    settable = [name for name, each in _ATTRIBUTES.items() if each.handler]
+    state = State.of(subject, validation)
+    for name in sorted(
+        selection, key=lambda name: settable.index(check_choice("A selection", name, settable))
+    ):
+        state = _ATTRIBUTES[name].handler(state, selection[name])
     return Explorer(state)
 
 
 class Attribute(TraitType):
     """A trait that holds nothing. It reads the explorer's state, and sets it through a handler."""
 
-    def __init__(self, read: Callable[[State], Any], handler: Callable | None = None) -> None:
+    def __init__(self, read: Callable[[State], Any], handler: Any = None) -> None:
         super().__init__()
         self.read, self.handler = read, handler
 
     def get(self, obj: Any, cls: Any = None) -> Any:
-        return self.read(obj.state)
+        return self.read(obj.state.settled() if self.name == "model" else obj.state)
 
     def set(self, obj: Any, value: Any) -> None:
         if self.handler is None:
             raise AttributeError(f"{self.name} follows from the other attributes. Set those.")
-        if not obj.closed:
-            obj.show(self.handler(obj.state, value))
+        obj.apply(self.handler, value)
 
 
 def _opened_image(state: State) -> Any:
-    scene = state.opened
-    if scene is None:
+    if (scene := state.opened) is None:
         return None
     return scene.features.images.paths[0] if scene.image is None else scene.image
 
@@ -120,145 +142,168 @@ def _opened_image(state: State) -> Any:
 class Explorer(View):
     """What `explore` returns. Its keywords take effect in the order of these attributes."""
 
-    threshold = Attribute(lambda state: state.threshold, State.at)
-    words_off = Attribute(
-        lambda state: [*state.judgement.model.words_off_] if state.judgement else [],
-        questions.with_words_off,
-    )
-    of_class = Attribute(lambda state: state.of_class, State.with_class)
-    ranking = Attribute(lambda state: state.ranking.by, State.with_ranking)
+    _css = View._css + (Path(__file__).parent / "explorer.css").read_text(encoding="utf-8")
+
+    n_words = Attribute(lambda state: len(state.vocabulary), State.with_n_words)
+    threshold = Attribute(attrgetter("threshold"), State.at)
+    words_off = Attribute(lambda state: list(state.words_off), State.with_words_off)
+    of_class = Attribute(attrgetter("of_class"), State.with_class)
+    ranking = Attribute(attrgetter("ranking.by"), State.with_ranking)
     contrast = Attribute(
-        lambda state: state.contrast.by, functools.partial(State.with_ranking, side="contrast")
+        attrgetter("contrast.by"), functools.partial(State.with_ranking, side="contrast")
     )
-    words = Attribute(lambda state: list(state.words), State.with_words)
-    cell = Attribute(lambda state: state.cell, questions.with_cell)
-    case = Attribute(lambda state: state.case, questions.with_case)
+    words = Attribute(attrgetter("words"), State.with_words)
+    cell = Attribute(attrgetter("cell"), State.with_cell)
+    case = Attribute(
+        lambda state: None if state.case is None else int(state.judged.held.numbers[state.case]),
+        State.with_validation_image,
+    )
     image = Attribute(_opened_image, State.with_image)
-    word = Attribute(lambda state: state.word, State.with_word)
-    patch = Attribute(lambda state: state.patch, State.with_patch)
-    page = Attribute(lambda state: state.page, State.with_page)
-    tab = Attribute(lambda state: state.tab, State.with_tab)
-    enlarged = Attribute(lambda state: state.enlarged, State.with_enlarged)
-    vocabulary = Attribute(lambda state: state.vocabulary)
+    word = Attribute(attrgetter("word"), State.with_word)
+    patch = Attribute(attrgetter("patch"), State.with_patch)
+    page = Attribute(attrgetter("page"), State.with_page)
+    tab = Attribute(attrgetter("tab"), State.with_tab)
+    enlarged = Attribute(attrgetter("enlarged"), lambda state, on: state.put("enlarged", bool(on)))
+    vocabulary = Attribute(
+        lambda state: state.cached(Vocabulary.with_off, state.vocabulary, state.off_on_show)
+    )
     model = Attribute(lambda state: state.judgement and state.judgement.model)
 
     def __init__(self, state: State) -> None:
         super().__init__()
         self.state = state
-        if state.has_validation:
-            state.judged.score  # noqa: B018 The wait belongs to the cell, and not to a click.
         self.redraw()
         _watch_cells()
 
-    def close(self) -> None:
-        """Take the view off the screen, and let go of its model."""
-        super().close()
-        vars(self).pop("state", None)
-
-    def show(self, state: State) -> None:
-        """Move to a state, and tell the observers of each attribute that differs."""
-        before, self.state = self.state, state
-        try:
-            self.redraw()
-        except BaseException:
-            self.state = before  # Python must not hold what the screen does not show.
-            raise
+    def apply(self, handler: Callable[..., State], *values: Any) -> None:
+        """Move to the state that a handler gives, and tell the observers of what has changed."""
+        if self.closed:
+            return
+        with self.lock:
+            before, self.state = self.state, handler(self.state, *values)
+            after = self.state
+            try:
+                self.redraw()
+            except BaseException:
+                self.state = before  # Python must not hold what the screen does not show.
+                raise
+        if after.words_off != before.words_off and not after.is_settled:
+            self.redraw_after(self._train)
         _follow_names()
-        for name, attribute in vars(Explorer).items():
-            if not isinstance(attribute, Attribute):
-                continue
-            old, new = attribute.read(before), attribute.read(state)
+        for name, attribute in _ATTRIBUTES.items():
+            old, new = attribute.read(before), attribute.read(after)
             if old is not new and not np.array_equal(old, new):
                 self.notify_change(Bunch(name=name, old=old, new=new, owner=self, type="change"))
 
+    def _train(self) -> None:
+        """Train without the words that are off, while gestures go on."""
+        trained = self.state.settled()
+        _screen(trained)  # Whatever is slow to draw is then in the cache.
+        self.apply(lambda now: now.settled() if now.words_off == trained.words_off else now)
+
     def rename(self, name: str) -> None:
         """Name the selected word. The name is saved with the vocabulary; "" removes it."""
-        self.show(self.state.name_word(self.threshold, self.word, str(name)))
+        self.apply(selection.name_word, self.threshold, self.word, str(name))
 
     def point_at(self, x: float, y: float) -> None:
-        """Select the word of the patch nearest to a place in the image on show, in its pixels."""
-        self.show(self.state.pointing(self.state.scene, np.array([x, y])))
+        """Select the word of the patch nearest to a place in a picture, in its pixels.
+
+        The picture is that of the Picture or Predictions tab, if it is open, or the one on the right.
+        """
+        opened = self.state.opened if self.tab in ("Picture", "Predictions") else None
+        self.apply(point, opened or self.state.shown.scene, (x, y))
 
     def refit(self) -> BagOfWordsClassifier:
         """The classifier of the vocabulary on show: `model`, unless the slider has moved.
 
         Otherwise it is trained again. A word is then off if most of its patches were.
         """
-        state, model = self.state, self.state.judged.model
+        state, model = self.state, self.state.settled().judged.model
         if state.vocabulary is state.fitted:
             return model
         again = model.with_vocabulary(state.vocabulary)
-        words = state.vocabulary.occurrences.words
-        was_off = np.isin(state.fitted.occurrences.words, model.words_off_)
-        off = np.flatnonzero(2 * np.bincount(words, was_off) > np.bincount(words))
-        return again.without(off) if len(off) else again
+        return again.without(state.off_on_show) if state.off_on_show else again
 
     def figure(self, what: str | None = None) -> "Plot":
         """A figure of the open tab; or of a named tab, "word", "image", "curve" or "confusion"."""
-        from bowlab.plots import printing  # Matplotlib is slow to import.
-
-        state = self.state
-        tabs = [tab.lower() for tab in state.tabs]
-        others = ["word", "image", "confusion", *(["curve"] if state.fitted.tree else [])]
-        what = check_choice("what", what or self.tab.lower(), tabs + others)
-        title = f"{state.features.images.name}: {counts(state)}"
+        state = self.state.settled()
+        tabs = {tab.lower(): _TABS[tab][0].parts for tab in state.tabs}
+        tabs["word"] = lambda state: [selection.word_patches(state)]
+        tabs["image"] = lambda state: [selection.picture(state)]
+        others = ["confusion", *(["curve"] if state.fitted.tree else [])]
+        what = check_choice("what", what or state.tab.lower(), [*tabs, *others])
+        is_the_models = what in ("classes", "predictions", "shortcuts", "confusion")
+        source = origin(state.fitted if is_the_models else state.vocabulary, self.model)
+        source += f" Switched off: {count(len(state.words_off), 'word')}." * bool(state.words_off)
         if what == "curve":
-            return printing.curve_plot(Curve.of(state), title)
+            return Curve(state.fitted.require_tree(), state.threshold).figure(source)
         if what == "confusion":
-            title = model_panes.score(state.validated).striptags()
+            title = f"{status.score(state.validated).striptags()} {source}"
             return printing.confusion_plot(state.validated.confusion, title)
-        if not (parts := _EXPORTS[what](state)):
+        if not (parts := tabs[what](state)):
             raise ValueError(f"The {what} tab shows no pictures yet. Choose a cell or an image.")
-        if what == "predictions" and state.opened is state.scene:
-            parts = [picture_panes.shown_picture(state), *model_panes.reasons(state)]
-        return printing.sheet(parts, title)
+        return printing.sheet(parts, origin=source)
 
     def save(self, path: PathLike, what: str | None = None) -> None:
         """Write the whole explorer as an .html page, or `figure(what)` as .png, .svg or .pdf."""
         if is_page(path):
-            save_page(self.state, path)
+            save_page(self.state.settled(), path)
         else:
             self.figure(what).save(path)
 
+    def close(self) -> None:
+        """Take the view off the screen, and free its model."""
+        super().close()
+        vars(self).pop("state", None)
+
     def act(self, action: str, values: list) -> None:
-        self.show(GESTURES[action](self.state, *values))
+        self.apply(GESTURES[action], *values)
 
     def draw(self) -> Html:
-        state = self.state
-        self.names_drawn = dict(state.fitted.name_store)
-        pane = div("pane", tag("div", model_panes.switched_off(state)), _PANES[state.tab](state))
-        left = tag("div", curve_pane(state), _tab_bar(state), pane)
-        right = tag("div", word_panes.word_pane(state), picture_panes.shown_pane(state))
-        return div("explorer", left, right, data_drop=open_file.__name__)
+        self.names_drawn = dict(self.state.fitted.name_store)
+        return _screen(self.state)
 
     def still(self) -> Html:
         state = self.state
-        top = curve(state) if state.fitted.tree else ""
-        parts = _EXPORTS[state.tab.lower()](state) or word_panes.rankings(state)
-        pictures = beside(*parts, picture_panes.shown_picture(state))
-        return tag("div", top, div("heading", counts(state)), pictures, legend(state.classes))
+        top = Curve(state.fitted.tree, state.threshold).html() if state.fitted.tree else ""
+        parts = _TABS[state.tab][0].parts(state) or words.parts(state)
+        pictures = beside(*parts, selection.picture(state))
+        return tag(
+            "div", top, div("heading", threshold.counts(state)), pictures, legend(state.classes)
+        )
 
 
-def _tab_bar(state: State) -> Html:
-    """The tabs, and the menu of classes."""
+_ATTRIBUTES = {name: each for name, each in vars(Explorer).items() if isinstance(each, Attribute)}
+
+
+@gesture
+def pick_class(state: State, number: int) -> State:
+    return state.with_class([None, *state.classes][number])
+
+
+def _screen(state: State) -> Html:
+    module, hint = _TABS[state.tab]
     tabs = [
         link((State.with_tab, tab), tab, class_=None, aria_pressed=str(tab == state.tab).lower())
         for tab in state.tabs
     ]
     chosen = [None, *state.classes].index(state.of_class)
-    classes = menu((State.pick_class,), "Class", ["All classes", *state.classes], chosen)
-    return div("tabs", *tabs, classes if state.classes else "")
-
-
-@gesture
-def open_file(state: State, name: str, content: bytes | None = None) -> State:
-    """Open a picture that was dropped on the view."""
-    if content is None:
-        raise ValueError(f"{name} is over 10 MB. Set view.image to its path instead.")
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / Path(name).name
-        file.write_bytes(content)
-        return state.with_image(read_picture(file).pixels, name)
+    of_class = menu((pick_class,), "Class", ["All classes", *state.classes], chosen)
+    if module in (classes, predictions, shortcuts) and state.vocabulary is not state.fitted:
+        hint = (
+            "These are the classifier's own words. A click on one moves t back to the fitted value."
+        )
+    left = tag(
+        "div",
+        tag("div", threshold.pane(state)),
+        div("tabs", *tabs, of_class if state.classes else ""),
+        div("note hint", hint),
+        div("pane", module.pane(state)),
+        legend(state.classes),
+        note(sample_note(state.vocabulary)),
+    )
+    top = status.pane(state)
+    return div("explorer", top, left, selection.pane(state), data_drop=picture.open_file.__name__)
 
 
 def _follow_names(*ignored: object) -> None:

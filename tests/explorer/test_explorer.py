@@ -6,7 +6,9 @@ import re
 import shutil
 import subprocess
 import sys
+import weakref
 
+import ipywidgets
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +16,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 import bowlab
 from bowlab import explore
-from bowlab.explorer import picture_panes, word_panes
+from bowlab.explorer.tabs import words as words_tab
 
 
 def screen(view):
@@ -24,14 +26,14 @@ def screen(view):
 def every_tab(view):
     for tab in view.state.tabs:
         view.tab = tab
-        assert "<img" in view._repr_mimebundle_()["text/html"]
+        assert "<img" in view._repr_mimebundle_()[0]["text/html"]
     return view
 
 
 def test_it_opens_on_good_words_of_each_class_beside_bad_ones(cpm):
     view = explore(cpm)
     assert view.vocabulary is cpm.vocabulary_
-    good, bad = (each.words for each in word_panes.rankings(view.state))
+    good, bad = (each.words for each in words_tab.parts(view.state))
     table = view.vocabulary.table()
     assert table["purity"][good].min() > table["purity"][bad].max()
     assert table["top class"][good].nunique() == len(good)
@@ -58,7 +60,54 @@ def test_observers_hear_of_each_attribute_that_changes(cpm):
     view, heard = explore(cpm, patch=7), {}
     view.observe(lambda change: heard.update({change.name: change.new}))
     view.threshold = 0.7
-    assert heard == {"threshold": 0.7, "vocabulary": view.vocabulary, "word": view.word}
+    assert heard == {
+        "threshold": 0.7,
+        "vocabulary": view.vocabulary,
+        "word": view.word,
+        "n_words": len(view.vocabulary),
+    }
+
+
+def test_attributes_link_both_ways_to_other_widgets(cpm):
+    view, other, slider = explore(cpm), explore(cpm), ipywidgets.FloatSlider(0.5)
+    ipywidgets.link((slider, "value"), (view, "threshold"))
+    ipywidgets.link((view, "patch"), (other, "patch"))
+    assert view.threshold == 0.5
+    view.act("at", [0.6])
+    other.act("with_patch", [11])
+    assert (slider.value, view.patch) == (0.6, 11)
+    view.close()
+    slider.value = 0.7  # The link outlives the view, and must do no harm.
+
+
+def test_closing_frees_the_model_whatever_was_looked_at(halves):
+    model = bowlab.BagOfWordsClassifier(words=bowlab.CPMWords(0.5), C=1).fit(halves[0].sample(900))
+    view = every_tab(explore(model, halves[1], case=0, threshold=0.6, words_off=[1]))
+    alive = [*map(weakref.ref, (model, model.vocabulary_, view.state.features, view.vocabulary))]
+    view.close()
+    del model
+    gc.collect()
+    assert [each() for each in alive] == [None] * 4
+
+
+def test_copies_are_left_out_of_the_score_and_cases_keep_their_numbers(model, halves):
+    train, test = (half.images for half in halves)
+    mixed = bowlab.ImageSet([*train.paths[:3], *test.paths], [*train.labels[:3], *test.labels])
+    view = explore(model, mixed, case=5)
+    assert f"{model.score(test):.1%}" in screen(view)
+    assert "3 test images were left out" in screen(view)
+    assert (view.case, view.image) == (5, mixed.paths[5])
+    with pytest.raises(ValueError, match="copies a training image"):
+        view.case = 1
+
+
+def test_words_that_knew_the_labels_are_tested_on_new_pictures_or_not_at_all(halves):
+    model = bowlab.BagOfWordsClassifier(words=bowlab.CPMWords(), C=1).fit(halves[0])
+    assert explore(model, halves[1]).tab == "Classes"
+    view = explore(model)
+    assert view.tab == "Words"
+    view.tab = "Classes"
+    assert "only new pictures" in screen(view)
 
 
 @pytest.mark.parametrize(
@@ -96,8 +145,8 @@ def test_any_sequence_of_gestures_on_the_screen_leaves_a_sound_state(kind, reque
     more = {
         "pick_class": lambda: [int(rng.integers(4))],
         "pick_ranking": lambda: [int(rng.integers(6))],
-        "click_picture": lambda: rng.random(2).tolist(),
-        "drag_box": lambda: rng.random(4).tolist(),
+        "click": lambda: rng.random(2).tolist(),
+        "drag": lambda: rng.random(4).tolist(),
     }
     for _ in range(80):
         offered = {}
@@ -106,7 +155,8 @@ def test_any_sequence_of_gestures_on_the_screen_leaves_a_sound_state(kind, reque
         ):
             offered.setdefault(action, []).append(json.loads(html.unescape(values)))
         offered.pop("name_word")
-        offered |= {"drag_box": offered["click_picture"], "with_tab ": offered["with_tab"]}
+        offered.pop("with_n_words", None)
+        offered |= {"drag": offered["click"], "with_tab ": offered["with_tab"]}
         action = rng.choice(sorted(offered))
         values = offered[action][rng.integers(len(offered[action]))] + more.get(action, list)()
         view.act(action.strip(), values or [rng.uniform(0, 1.4)] * (action == "at"))
@@ -118,12 +168,12 @@ def test_any_sequence_of_gestures_on_the_screen_leaves_a_sound_state(kind, reque
 def test_a_spot_has_its_word_even_if_the_vocabulary_kept_only_a_sample(scenes):
     words = bowlab.KMeansWords(20, max_descriptors=300).fit(scenes[0])
     view = explore(words)
-    whole = view.state.scene.features
+    whole = view.state.shown.scene.features
     assert len(whole) == len(scenes[0]) // len(scenes[0].images)
     for row in (0, 50, 200):
         view.point_at(*whole.positions[row] + 1)
         assert view.word == words.vocabulary_.quantise(whole)[row]
-        assert view.state.scene.features is whole
+        assert view.state.shown.scene.features is whole
 
 
 def test_a_verdict_is_the_models_own(model, halves):
@@ -133,8 +183,7 @@ def test_a_verdict_is_the_models_own(model, halves):
     for image in (3, halves[1].images.paths[9]):
         view.image = image
         path = halves[0].images.paths[image] if image == 3 else image
-        picture = picture_panes.shown_picture(view.state)
-        assert picture.title.endswith(f"looks like: {model.predict([path])[0]}")
+        assert f"answer is <b>{model.predict([path])[0]}</b>" in screen(view)
 
 
 def test_the_default_models_scores_are_its_own_with_words_on_and_off(toys):
@@ -175,10 +224,10 @@ def test_scores_of_ones_own_follow_the_threshold(cpm):
     found = cpm.vocabulary_.occurrences
     height = pd.Series(found.features.positions[:, 1], name="y").groupby(found.words).mean()
     view = explore(cpm, ranking=height)
-    assert word_panes.rankings(view.state)[0].words[0] == height.idxmax()
+    assert words_tab.parts(view.state)[0].words[0] == height.idxmax()
     view.threshold = 0.6
     expected = pd.Series(found.features.positions[:, 1]).groupby(view.vocabulary.assignments).mean()
-    assert word_panes.rankings(view.state)[0].words[0] == expected.idxmax()
+    assert words_tab.parts(view.state)[0].words[0] == expected.idxmax()
     assert "Highest y" in screen(view)
 
 
@@ -191,7 +240,7 @@ def test_words_of_ones_own_with_a_linkage_get_the_slider_and_the_history(halves)
 
     view = explore(Ward().fit(halves[0].sample(400)), threshold=2, tab="History")
     assert 'type="range"' in screen(view)
-    assert "Splits below" in screen(view)
+    assert "Leaves below" in screen(view)
 
 
 def test_a_flat_folder_gets_words_and_a_message(toys):
@@ -206,13 +255,13 @@ def test_a_blank_picture_can_be_opened(model, halves):
         view = explore(model, halves[1], image=np.zeros((40, 40)))
     for tab in view.state.tabs:
         view.tab = tab
-        view.act("drag_box", [True, 0, 0, 1, 1])
+        view.act("drag", ["opened", 0, 0, 1, 1])
 
 
 def test_missing_images_cost_only_their_own_tiles(toys, tmp_path):
     paths = [shutil.copy(path, tmp_path) for path in toys.paths[::7]]
     view = explore(bowlab.CPMWords(0.5).fit(bowlab.HessianLaplace().extract(paths)))
-    view.state.scene.features.images.paths[0].unlink()
+    view.state.shown.scene.features.images.paths[0].unlink()
     view.enlarged = True
     assert "This image is missing" in screen(view)
     assert ">missing<" in screen(view)
@@ -245,11 +294,11 @@ def test_moving_the_slider_keeps_a_bounded_number_of_cuts(cpm):
     assert census() >= census()
 
 
-def test_the_first_picture_needs_neither_matplotlib_nor_plotlys_python():
+def test_the_first_picture_does_not_wait_for_matplotlib():
     code = (
         "import sys, numpy, bowlab\n"
         "features = bowlab.DenseSIFT().extract([numpy.eye(64)])\n"
         "bowlab.explore(bowlab.CPMWords(0.3).fit(features))._repr_mimebundle_()\n"
-        "assert not {'matplotlib.figure', 'plotly.graph_objs._figure'} & set(sys.modules)"
+        "assert 'matplotlib.figure' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

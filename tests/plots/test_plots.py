@@ -15,7 +15,7 @@ from scipy.spatial.distance import pdist
 
 import bowlab
 from bowlab import Features, ImageSet, mosaic, outline, save_table, word_map
-from bowlab.explorer.word_panes import word_grid
+from bowlab.explorer.tabs import map as map_tab
 from bowlab.plots.colours import BLUE, ORANGE, PALETTE, YELLOW, class_colour
 from bowlab.plots.figure import _family_with
 from tests.helpers import cut_patch
@@ -101,7 +101,7 @@ def test_a_caption_allows_for_class_sizes_and_follows_of_class():
 
 
 def test_the_map_puts_like_next_to_like(cpm):
-    grid = word_grid(bowlab.explore(cpm).state)
+    (grid,) = map_tab.parts(bowlab.explore(cpm).state)
     points = cpm.vocabulary_.features.descriptors[[tile.number for tile in grid.tiles]]
 
     def gap(order):
