@@ -27,7 +27,7 @@ class Judgement:
     """A `model`, and its `output` on the images that are `held` out, if there are any.
 
     That is each image's predicted class, or a score for each class. A *case* is an image's place
-    among them. `first` is the judgement that the explorer opened with, before any word was switched.
+    among them. `first` is the judgement that the explorer opened with.
     """
 
     def __init__(self, model: BagOfWordsClassifier, validation: Images | None = None) -> None:

@@ -1,7 +1,7 @@
 """All that an explorer shows, as one value. A handler takes a state and gives the next.
 
 One word is selected, by way of one of its patches, and any click may change that. Each tab also has
-a question of its own: the picture that is open, the query, the cell. Only asking another changes it.
+a question of its own: the picture that is open, the query, the cell. It stays until the next.
 """
 
 import functools

@@ -5,8 +5,8 @@ from bowlab.explorer.state import State
 from bowlab.plots.html import Html, count, div, link, tag
 
 _MEANINGS = {
-    "mean class accuracy": "The share of each class's pictures that it gets right, averaged over the classes.",
-    "mean average precision": "How well it ranks each class's pictures above the rest, averaged over the classes.",
+    "mean class accuracy": "The share of a class's pictures that it gets right",
+    "mean average precision": "How well it ranks a class's pictures above the rest",
 }
 
 
@@ -14,7 +14,11 @@ def score(judgement: Judgement) -> Html:
     """The validation score in a sentence, with the first if words have been switched."""
     if judgement.held is None:
         return Html()
-    measure = tag("abbr", judgement.held.measure, title=_MEANINGS.get(judgement.held.measure))
+    measure = tag(
+        "abbr",
+        judgement.held.measure,
+        title=f"{_MEANINGS[judgement.held.measure]}, averaged over the classes.",
+    )
     pictures = count(
         len(judgement.images), "picture" if judgement.held.is_training else "new picture"
     )

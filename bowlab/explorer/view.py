@@ -63,7 +63,7 @@ _TABS: dict[str, tuple[Any, str]] = {
     "Predictions": (predictions, ""),
     "Shortcuts": (
         shortcuts,
-        "A shortcut, such as a frame or a caption, gives a class away here and will fail elsewhere.",
+        "A shortcut, such as a frame or a caption, gives a class away here but not elsewhere.",
     ),
     "Yours": (
         yours,
@@ -208,7 +208,7 @@ class Explorer(View):
     def point_at(self, x: float, y: float) -> None:
         """Select the word of the patch nearest to a place in a picture, in its pixels.
 
-        The picture is that of the Picture or Predictions tab, if it is open, or the one on the right.
+        The picture is the one in the Picture or Predictions tab, or else the one on the right.
         """
         opened = self.state.opened if self.tab in ("Picture", "Predictions") else None
         self.apply(point, opened or self.state.shown.scene, (x, y))

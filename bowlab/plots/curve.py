@@ -19,7 +19,7 @@ _X_TITLE = "threshold t: how unlike two patches of a word may be"
 _LINES = {"precision": ("with the true classes", 3), "shuffled": ("with shuffled classes", 1)}
 # A still has no style sheet.
 _STYLES = {
-    "frame": "position:relative;height:102px;margin:8px 14px 0 46px;border:solid #888;border-width:0 0 1px 1px",
+    "frame": "position:relative;height:102px;margin:8px 14px 0 46px;box-shadow:-1px 1px #888",
     "title": "position:absolute;right:0;top:0;font-size:11px",
     "marker": "position:absolute;width:12px;height:12px;margin:0 0 -6px -6px;border-radius:6px",
     "ticks": "display:flex;justify-content:space-between;margin:0 14px 0 46px;font-size:11px",

@@ -1,1 +1,1 @@
-"""A module for each tab. Its `pane` is what the view shows, and its `parts` are what a figure does."""
+"""A module for each tab. The view shows its `pane`, and a figure shows its `parts`."""
