@@ -1,6 +1,7 @@
 """Finding data sets on disk, and fetching their archives."""
 
 import itertools
+import os
 import shutil
 import tarfile
 import tempfile
@@ -49,24 +50,25 @@ def fetch_archive(archive: Archive) -> Path:
     if found := find_data(archive.last):
         return found
     root = data_folders()[0]
-    file_name = PurePosixPath(archive.url).name
+    file = root / PurePosixPath(archive.url).name
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        file = _download(archive, root / file_name)
+        _download(archive, file)
         with tempfile.TemporaryDirectory(dir=root, prefix=".unpacking") as scratch:
             unpacked = _unpack(file, archive.inner_tar, Path(scratch))
             held_back = (unpacked / archive.last).rename(Path(scratch, "last"))
-            _move_into(unpacked, root)
-            held_back.rename(root / archive.last)
+            for entry in unpacked.iterdir():  # They are merged, as VOC's halves share a folder.
+                shutil.copytree(
+                    entry, root / entry.name, copy_function=os.replace, dirs_exist_ok=True
+                )
+            return held_back.rename(root / archive.last)
     except (OSError, ValueError, KeyError, tarfile.TarError, zipfile.BadZipFile) as error:
         raise OSError(
-            f"Could not fetch {file_name}: {error}\nTo do it by hand, download {archive.url}, "
-            f"save it as {root / file_name} and fetch again."
+            f"Could not fetch {file.name}: {error}\nTo do it by hand, download {archive.url}, "
+            f"save it as {file} and fetch again."
         ) from error
-    return root / archive.last
 
 
-def _download(archive: Archive, file: Path) -> Path:
+def _download(archive: Archive, file: Path) -> None:
     addresses = [url for url in (archive.url, archive.mirror) if url]
     for url, pause in itertools.product(addresses, _PAUSES):
         time.sleep(pause)
@@ -74,7 +76,7 @@ def _download(archive: Archive, file: Path) -> Path:
             with progress_bar(file.name, 1, unit="B", unit_scale=True) as bar:
                 downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=30)
                 pooch.retrieve(url, archive.sha256, file.name, file.parent, downloader=downloader)
-            return file
+            return
         except (OSError, ValueError) as error:  # A wrong checksum is a ValueError.
             failure = error
     raise failure
@@ -88,21 +90,10 @@ def _unpack(file: Path, inner_tar: str | None, scratch: Path) -> Path:
     # Only contents are copied, never links, devices, owners or modes. Python 3.11.2 has no
     # `extractall(filter=)` to see to that.
     with tarfile.open(file) as tar:
-        for member in tar:
+        for member in filter(tarfile.TarInfo.isfile, tar):
             target = (folder / member.name).resolve()
             if not target.is_relative_to(folder):
                 raise ValueError(f"{member.name} lies outside the archive's folder.")
-            if content := tar.extractfile(member):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("wb") as copy:
-                    shutil.copyfileobj(content, copy)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(tar.extractfile(member).read())  # type: ignore[union-attr]
     return folder
-
-
-def _move_into(source: Path, target: Path) -> None:
-    """Merge one folder into another: VOC's two halves share theirs."""
-    for entry in list(source.iterdir()):
-        if (target / entry.name).is_dir():
-            _move_into(entry, target / entry.name)
-        elif not (target / entry.name).exists():
-            entry.rename(target / entry.name)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bowlab.datasets.decoding import is_picture
 from bowlab.datasets.image_set import ImageSet
-from bowlab.datasets.matching import tidy
+from bowlab.datasets.labels import tidy_name
 from bowlab.datasets.pixels import read_picture
 from bowlab.datasets.sheet import find_sheet, read_sheet
 from bowlab.runtime.files import PathLike, full_path, not_found
@@ -70,7 +70,7 @@ def load_folder(
     if not root.is_dir():
         raise not_found("folder", root)
     names = [classes] if isinstance(classes, str) else classes
-    wanted = None if names is None else {tidy(str(name)) for name in names}
+    wanted = None if names is None else {tidy_name(str(name)) for name in names}
     skipped: dict[Path, str] = {}
     if labels is None:
         table, strays, expected = _from_folders(root, wanted, skipped)
@@ -100,15 +100,17 @@ def load_folder(
 
 
 def _from_folders(root: Path, wanted: set[str] | None, skipped: dict[Path, str]) -> _Listing:
-    tops = [top for top in _entries(root) if wanted is None or tidy(top.name) in wanted]
+    tops = [top for top in _entries(root) if wanted is None or tidy_name(top.name) in wanted]
     files = list(_walk(tops, (root.resolve(),), skipped))
-    folders = {tidy(top.name): top for top in tops if top.is_dir() and top not in skipped}
+    folders = {tidy_name(top.name): top for top in tops if top.is_dir() and top not in skipped}
     if wanted is None:
         _refuse_a_split(root, files)
     elif missing := sorted(wanted - set(folders)):
         others = [entry.name for entry in _entries(root) if entry.is_dir()]
         raise ValueError(f"{root} has no folder for {missing}. It has {others}.")
-    classed = {file: tidy(file.parts[len(root.parts)]) for file in files if file.parent != root}
+    classed = {
+        file: tidy_name(file.parts[len(root.parts)]) for file in files if file.parent != root
+    }
     if not classed:
         return pd.DataFrame(index=files), {}, folders
     strays = {

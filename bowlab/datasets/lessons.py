@@ -56,13 +56,12 @@ def lesson_problems(count: int = _N_PROBLEMS) -> dict[str, ImageSet]:
     Using 2 problems of ...
     """
     check_count("count", count, most=_N_PROBLEMS)
-    real = _on_disk(CALTECH101)
-    if real:
+    if _on_disk(CALTECH101):
         problems = dict(list(load_caltech_problems().items())[:count])
     else:
         smaller = {f"draw {seed}": make_toy_objects(16, seed=seed) for seed in range(1, count)}
         problems = {"draw 0": make_toy_objects(), **smaller}
-    source = "Caltech-101" if real else "toy objects"
+    source = next(iter(problems.values())).name
     n_images = sum(len(images) for images in problems.values())
     names = ", ".join(problems)
     _announce(f"{count} problems of {source} ({names}): {n_images:,} images", CALTECH101)

@@ -1,7 +1,6 @@
 """Matching the rows of a sheet to the files that they name."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
@@ -9,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from bowlab.datasets.labels import LabelTable
+from bowlab.datasets.labels import LabelTable, tidy_name
 from bowlab.datasets.pixels import Source
 
 _IN_ORDER = "If the rows are already in the images' order, add .to_numpy()."
@@ -23,7 +22,7 @@ def in_image_order(values: Any, paths: Sequence[Source], index: pd.Index | None 
     """
     if isinstance(values, Mapping):
         values = pd.Series(values).rename_axis("key")
-    if not isinstance(values, pd.Series | pd.DataFrame) or isinstance(values, LabelTable):
+    if not isinstance(values, pd.Series | pd.DataFrame):
         return values
     if index is not None and index.equals(values.index):
         return values
@@ -31,7 +30,7 @@ def in_image_order(values: Any, paths: Sequence[Source], index: pd.Index | None 
         return values.loc[index]
     files = [path if isinstance(path, Path) else Path("an array") for path in paths]
     has_text = any(isinstance(key, str | Path) for key in values.index)
-    if not has_text and not _numbers_name_files(values.index, files):
+    if not has_text and not _numbers_name_files(values, files):
         return values
     found = rows_by_file(values.index, files)
     for file, rows in zip(files, found, strict=True):
@@ -43,11 +42,12 @@ def in_image_order(values: Any, paths: Sequence[Source], index: pd.Index | None 
     return values.iloc[[row for (row,) in found]]
 
 
-def _numbers_name_files(index: pd.Index, files: list[Path]) -> bool:
+def _numbers_name_files(values: pd.Series | pd.DataFrame, files: list[Path]) -> bool:
     """Whether 12 stands for 012.jpg, or only counts rows, as in a table that has been shuffled.
 
     pandas gives no name to its own count of rows, so an index with a name was chosen by someone.
     """
+    index = values.index
     chosen = index.name is not None
     pattern = r"(?:.*\D)?(\d+)\D*" if chosen else r"(\d+)"
     numbers = [int(m[1]) if (m := re.fullmatch(pattern, file.stem)) else None for file in files]
@@ -58,6 +58,8 @@ def _numbers_name_files(index: pd.Index, files: list[Path]) -> bool:
     names_them_all = share == 1 and not counts_rows
     if (chosen or names_them_all) and all(file.stem.isdecimal() for file in files):
         return True
+    if isinstance(values, LabelTable) and not chosen:  # An ImageSet's own labels, or some of them.
+        return False
     is_default = not chosen and counts_rows and index.is_monotonic_increasing
     if share == 1 or (share > 0.5 and not is_default):
         raise ValueError(
@@ -91,7 +93,7 @@ def rows_by_file(keys: Iterable[Any], files: Sequence[Path]) -> list[list[int]]:
 
 def _endings(file: Path) -> list[Any]:
     *folders, name = _parts(str(file))
-    stem = tidy(file.stem)
+    stem = tidy_name(file.stem)
     names = [name, stem, re.sub(r"^0+(?=\d+$)", "", stem)]
     starts = range(len(folders) + 1)
     endings = ["/".join([*folders[start:], last]) for last in names for start in starts]
@@ -99,10 +101,5 @@ def _endings(file: Path) -> list[Any]:
 
 
 def _parts(path: str) -> list[str]:
-    parts = PureWindowsPath(tidy(path)).parts  # This takes either kind of slash.
+    parts = PureWindowsPath(tidy_name(path)).parts  # This takes either kind of slash.
     return [part.strip() for part in parts if part not in ("..", "~")]
-
-
-def tidy(name: str) -> str:
-    """A name without stray spaces, and with each accent joined to its letter, as macOS does not."""
-    return re.sub(r"[\s\u200b\ufeff]+", " ", unicodedata.normalize("NFC", name)).strip()

@@ -7,14 +7,19 @@ from pathlib import Path
 import pandas as pd
 from python_calamine import CalamineError
 
-from bowlab.datasets.matching import rows_by_file, tidy
+from bowlab.datasets.labels import tidy_name
+from bowlab.datasets.matching import rows_by_file
 from bowlab.runtime.files import PathLike, full_path, not_found
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PICTURE = "(image|img|photo|picture)"
 _HEADINGS = {  # For each column, the best first. Case, spaces and punctuation do not count.
     "file": ["file", f"{_PICTURE}?(files?(name|path)?|path)", f"{_PICTURE}(s|name|id)?", "id|name"],
-    "label": ["label", "(labels?|class|category|species)(name)?"],
+    "label": [
+        "label",
+        "(labels?|class|category|species)(name)?",
+        "(label|class|category)id|target",
+    ],
     "group": ["group", "group(s|id|name)", "(patient|subject|specimen)(id)?"],
 }
 _NO_VALUE = r"|#N/A|#NAME\?|#(REF|VALUE|DIV/0)!"  # An empty cell, or a formula that failed.
@@ -63,7 +68,7 @@ def _cells(sheet: Path) -> pd.DataFrame:
             skipinitialspace=True,
             **options,
         )
-    return cells.map(tidy, na_action="ignore").set_axis(cells.index + 1)
+    return cells.map(tidy_name).set_axis(cells.index + 1)
 
 
 def _header(cells: pd.DataFrame) -> int | None:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from bowlab.datasets.download import Archive, fetch_archive, find_data, require_data
 from bowlab.datasets.image_set import ImageSet
+from bowlab.datasets.labels import label_table
 from bowlab.runtime.checks import check_choice
 
 _FOLDER = "VOCdevkit/VOC2007"
@@ -62,7 +63,7 @@ def load_voc2007(part: str = "train") -> ImageSet:
             f"{missing[0]} is listed in VOC {part} and is missing ({len(missing)} in all). "
             "Unpack the archive again."
         )
-    return ImageSet(paths, labels, name=f"VOC 2007 {part}")
+    return ImageSet(paths, label_table(labels, absent=-1), name=f"VOC 2007 {part}")
 
 
 def load_voc_protocol() -> tuple[ImageSet, ImageSet]:
@@ -89,22 +90,15 @@ def fetch_voc2007() -> Path:
 
 
 def _read_part(lists: Path, part: str) -> pd.DataFrame:
-    names = _read_list(lists / f"{part}.txt").index
-    labels = pd.DataFrame(index=names)
-    for name in VOC_CLASSES:
-        file = lists / f"{name}_{part}.txt"
-        labels[name] = _read_list(file)["mark"].reindex(names).map({"1": 1, "0": 0, "-1": -1})
-        if labels[name].isna().any():
-            raise ValueError(f"{file} has no 1, 0 or -1 for image {labels[name].isna().idxmax()}.")
-    return labels
+    names = sorted({*(lists / f"{part}.txt").read_text("utf-8-sig", errors="replace").split()})
+    marks = {name: _read_marks(lists / f"{name}_{part}.txt", names) for name in VOC_CLASSES}
+    return pd.DataFrame(marks)
 
 
-def _read_list(file: Path) -> pd.DataFrame:
+def _read_marks(file: Path, names: list[str]) -> pd.Series:
     try:
         rows = pd.read_csv(file, sep=r"\s+", names=["name", "mark"], dtype=str, index_col=False)
-    except ValueError as error:
-        raise ValueError(f"{file} is not a VOC list in UTF-8: {error}") from error
-    rows = rows.set_index("name")
-    if rows.index.has_duplicates:
-        raise ValueError(f"{file} lists {rows.index[rows.index.duplicated()][0]} twice.")
-    return rows
+        marks = rows.set_index("name")["mark"].map({"1": 1, "0": 0, "-1": -1}).dropna()
+        return marks.loc[names].reindex(names)  # These refuse a missing row, and a second one.
+    except (KeyError, ValueError) as error:
+        raise ValueError(f"{file} must give 1, 0 or -1 once for each image: {error}") from error

@@ -85,7 +85,6 @@ FAILURES = {
     "wrong checksum": (GOOD, tar_of("set/2.jpg")),
     "web page": (GOOD, b"<html>Please sign in</html>"),
     "member outside": (tar_of("set/1.jpg", "../../../escaped"),),
-    "link outside": (tar_of("set/1.jpg", link="../../../.."),),
 }
 
 
@@ -94,6 +93,11 @@ def test_a_failure_leaves_nothing_and_says_how_to_do_it_by_hand(name, root, serv
     with pytest.raises(OSError, match=r"by hand.*0\.archive"):
         fetch_archive(Archive(*serve(*FAILURES[name]), "set"))
     assert {path.name for path in root.parent.rglob("*")} <= {"data", "0.archive"}
+
+
+def test_links_are_not_unpacked(root, serve):
+    folder = fetch_archive(Archive(*serve(tar_of("set/1.jpg", link="../../../..")), "set"))
+    assert [path.name for path in folder.iterdir()] == ["1.jpg"]
 
 
 def test_an_archive_placed_by_hand_is_used(root, serve):

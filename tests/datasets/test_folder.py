@@ -124,6 +124,15 @@ def test_voc_lists_read_the_same_however_they_were_saved(name, tmp_path, monkeyp
     assert images.labels["cat"].tolist() == [1, 1, 0, -1]
 
 
+@pytest.mark.parametrize("rows", ["1 1\n", "1 1\n2 yes\n", "1 1\n2 1\n2 -1\n"])
+def test_a_spoiled_voc_list_is_named(rows, tmp_path, monkeypatch):
+    monkeypatch.setenv("BOWLAB_DATA", str(tmp_path))
+    write_voc(tmp_path, {"train": ["1", "2"]})
+    (tmp_path / "VOCdevkit/VOC2007/ImageSets/Main/cat_train.txt").write_text(rows)
+    with pytest.raises(ValueError, match=r"cat_train\.txt"):
+        load_voc2007()
+
+
 def test_the_voc_protocol_and_a_missing_image(tmp_path, monkeypatch):
     monkeypatch.setattr("bowlab.datasets.download.data_folders", lambda: [tmp_path])
     write_voc(tmp_path, {"train": ["1"], "val": ["2"]})
