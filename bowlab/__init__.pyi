@@ -25,6 +25,7 @@ from .datasets.caltech import load_caltech101 as load_caltech101
 from .datasets.caltech import load_caltech_problems as load_caltech_problems
 from .datasets.folder import load_folder as load_folder
 from .datasets.image_set import ImageSet as ImageSet
+from .datasets.labels import label_table as label_table
 from .datasets.lessons import lesson_objects as lesson_objects
 from .datasets.lessons import lesson_problems as lesson_problems
 from .datasets.lessons import lesson_scenes as lesson_scenes
@@ -35,6 +36,7 @@ from .datasets.voc import load_voc2007 as load_voc2007
 from .experiments.compare import compare as compare
 from .explorer.atlas import save_atlas as save_atlas
 from .explorer.view import explore as explore
+from .features.dense_colour import DenseColour as DenseColour
 from .features.dense_sift import DenseSIFT as DenseSIFT
 from .features.dinov2 import DINOv2 as DINOv2
 from .features.dog_sift import DoGSIFT as DoGSIFT
@@ -59,4 +61,5 @@ from .vocabulary.precision import cluster_precision as cluster_precision
 from .vocabulary.search import similar_images as similar_images
 from .vocabulary.search import similar_patches as similar_patches
 from .vocabulary.vocabulary import Vocabulary as Vocabulary
+from .widgets.controls import control as control
 from .widgets.live import live as live

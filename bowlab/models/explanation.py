@@ -18,7 +18,6 @@ from bowlab.classify.kernels import KERNELS, SUMS_OVER_BINS
 from bowlab.models.bag_of_words import BagOfWordsClassifier
 from bowlab.runtime.parallel import compiled, map_blocks
 from bowlab.vocabulary.clusters import membership
-from bowlab.vocabulary.histograms import without_words
 
 _IMAGES_LEANT_ON = 40
 
@@ -84,7 +83,7 @@ def leaning(model: BagOfWordsClassifier, label: object) -> pd.Series:
     n_words = len(model.vocabulary_)
     rows = np.flatnonzero(model.training_images_.membership[:, _place(model, label)])
     rows = np.random.default_rng(0).permutation(rows)[:_IMAGES_LEANT_ON]
-    histograms = without_words(model.histograms_[rows], model.words_off_, n_words)
+    histograms = model.ignoring(model.histograms_[rows])
     shares = map_blocks(lambda row: _shares(margin, histograms[row], n_words)[1], len(rows), 1)
     return _by_word(pd.Series(sum(shares, np.zeros(n_words)) / max(len(rows), 1)))
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bowlab.algorithms.by_kind import WordsByKind
 from bowlab.algorithms.cpm.words import CPMWords
 from bowlab.algorithms.kmeans import KMeansWords
 from bowlab.algorithms.radius import RadiusWords
@@ -15,7 +16,7 @@ from bowlab.algorithms.words import Words
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features
 from bowlab.models.inputs import Images, as_data, images_of
-from bowlab.plots.captions import word_title
+from bowlab.plots.captions import kind_of, origin, word_title
 from bowlab.plots.display import beside
 from bowlab.plots.html import Html, count, div, note, tag
 from bowlab.plots.mosaic import Mosaic, Row, tiles_of
@@ -74,7 +75,7 @@ class WordsByClass(Printable):
 class DistinctiveWords(Printable, pd.DataFrame):
     """What `distinctive_words` gives. Anything computed from it is a plain DataFrame."""
 
-    _metadata = ["vocabulary"]  # noqa: RUF012
+    _metadata = ["vocabulary", "origin"]  # noqa: RUF012
     vocabulary: Vocabulary  # With the patches of the images that were tested.
 
     def by_class(self, vocabulary: Vocabulary | None = None) -> WordsByClass:
@@ -138,7 +139,7 @@ def distinctive_words(model_or_words: Any, images: Images | None = None) -> Dist
     found = vocabulary.occurrences
     found.features.images.require_labels("Finding distinctive words")
     table = DistinctiveWords(standing_out(found.frequencies(), found.features.images))
-    table.vocabulary = vocabulary
+    table.vocabulary, table.origin = vocabulary, origin(vocabulary, model_or_words)
     return table
 
 
@@ -146,7 +147,7 @@ def needs_new_images(model_or_words: object) -> bool:
     """Whether labels may have had a part in making some words. Words of unknown origin may."""
     for part in parts([model_or_words, getattr(model_or_words, "words_", None)]):
         ignores_labels = (
-            type(part) in (KMeansWords, RadiusWords, AggregatedWords)
+            type(part) in (KMeansWords, RadiusWords, AggregatedWords, WordsByKind)
             or (type(part) is CPMWords and part.threshold is not None)
             or (type(part) is PrunedWords and part.words is not None)
         )
@@ -189,7 +190,7 @@ def _unalike(vocabulary: Vocabulary, aucs: pd.Series, most: int = 3) -> list[int
     while len(aucs) and len(best) < most:
         best.append(word := aucs.idxmax())
         centre = vocabulary.centres[np.argmax(vocabulary.word_of_centre == word)]
-        n_alike = int(_ALIKE * len(vocabulary))
+        n_alike = int(_ALIKE * np.sum(vocabulary.kind_index == vocabulary.kind_index[word]))
         aucs = aucs.drop([word, *vocabulary.nearest_words(centre, n_alike).index], errors="ignore")
     return best
 
@@ -201,5 +202,8 @@ def _row(vocabulary: Vocabulary, word: int, label: object, auc: float) -> Row:
     shows = found.features.images.membership[:, found.features.images.classes == label].any(axis=1)
     own_first = patches[np.argsort(~shows[found.features.image_index[patches]], kind="stable")]
     return Row(
-        tiles_of(found.features, own_first[:4]), word_title(vocabulary, word), f"{auc:.0%}", word
+        tiles_of(found.features, own_first[:4]),
+        word_title(vocabulary, word),
+        f"{kind_of(vocabulary, word)} word, right {auc:.0%} of the time".strip(),
+        word,
     )

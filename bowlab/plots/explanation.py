@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bowlab.features.features import Features
 from bowlab.models.bag_of_words import BagOfWordsClassifier
@@ -14,13 +15,12 @@ from bowlab.models.explanation import (
     patch_contributions,
 )
 from bowlab.models.inputs import Images
-from bowlab.plots.captions import origin
+from bowlab.plots.captions import kind_of, origin
 from bowlab.plots.display import beside
-from bowlab.plots.html import Html, count
+from bowlab.plots.html import Html
 from bowlab.plots.mosaic import Mosaic, word_row
 from bowlab.plots.pictures import Annotated
 from bowlab.plots.printing import Printable
-from bowlab.vocabulary.histograms import without_words
 from bowlab.vocabulary.vocabulary import Vocabulary
 
 
@@ -32,6 +32,13 @@ class ShownExplanation(Explanation, Printable):
     words: np.ndarray
     label: object
     versus: object
+
+    @property
+    def kinds(self) -> pd.DataFrame:
+        """Each kind of word's `share` of the evidence, and its `contribution` on balance."""
+        evidence = self.contributions.abs()
+        table = {"share": evidence / evidence.sum(), "contribution": self.contributions}
+        return pd.DataFrame(table).sort_index().groupby(self.vocabulary.kinds, sort=False).sum()
 
     def picture(self) -> Annotated:
         """The picture, with contours round the places that speak for and against the class."""
@@ -45,7 +52,9 @@ class ShownExplanation(Explanation, Printable):
         for side, sign in (("for", 1), ("against", -1)):
             strongest = (sign * self.contributions).nlargest(rows)
             shown = [
-                word_row(self.vocabulary, word, patches)._replace(note=f"{sign * weight:+.3f}")
+                word_row(self.vocabulary, word, patches)._replace(
+                    note=f"{kind_of(self.vocabulary, word)} {sign * weight:+.3f}".strip()
+                )
                 for word, weight in strongest[strongest > 0].items()
             ]
             mosaics.append(Mosaic(shown, f"Words {side} “{self.label}”", patches))
@@ -55,16 +64,19 @@ class ShownExplanation(Explanation, Printable):
         """Sentences on the score, how much of its evidence some words hold, and each kind's."""
         shown = list(shown)
         rival = "the other classes" if self.versus is None else f"“{self.versus}”"
-        how = (
-            f"It is {self.baseline:+.3f} plus what each word adds or takes away."
-            if self.exact
-            else "A word's number is how far the score would fall without it. They do not add up."
-        )
+        how = "A word's number is how far the score would fall without it, so they do not add up."
+        if self.exact:
+            start = f", starting from {self.baseline:+.3f}" if self.baseline else ""
+            how = f"It is the sum of what each word adds or takes away{start}."
+        kinds = [
+            f"{kind} holds {share:.0%} ({contribution:+.3f} on balance)"
+            for kind, share, contribution in self.kinds.itertuples()
+        ]
         return (
             f"The score for “{self.label}” against {rival} is {self.value:+.3f}. {how} "
-            f"The evidence is spread over {count(len(self.contributions), 'word')}, and the "
-            f"share held by the {len(shown)} on show is {self.share(shown):.0%}."
-        )
+            f"The words on show ({len(shown):,} of the picture's {len(self.contributions):,}) "
+            f"hold {self.share(shown):.0%} of the evidence."
+        ) + (f" Of all the evidence, {', '.join(kinds[:-1])} and {kinds[-1]}." if kinds[1:] else "")
 
     def parts(self) -> list[Any]:
         picture, reasons = self.picture(), self.reasons()
@@ -93,7 +105,8 @@ def explain(
     Explanation
         The `value`, and the words' `contributions`. With the intersection and linear kernels it
         is `exact`: they and the `baseline` add up to the value. `share(words)` is the part of the
-        evidence that some words hold. It shows itself as a picture, and has `save(path)`.
+        evidence that some words hold, and `kinds` divides it among shape, texture and colour. It
+        shows itself as a picture, and has `save(path)`.
 
     Examples
     --------
@@ -117,7 +130,7 @@ def explain_words(
     model: BagOfWordsClassifier, scene: Features, words: np.ndarray, label: object, versus: object
 ) -> ShownExplanation:
     """`explain`, where the word of each patch of a one-image `scene` is known."""
-    histogram = without_words(model.count(words, scene), model.words_off_, len(model.vocabulary_))
+    histogram = model.ignoring(model.count(words, scene))
     why = ShownExplanation(*explain_histogram(model, histogram, label, versus))
     why.vocabulary, why.scene, why.words = model.vocabulary_, scene, words
     why.label, why.versus = label, versus

@@ -24,6 +24,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from bowlab.datasets.image_set import ImageSet
+from bowlab.datasets.labels import signs
 from bowlab.runtime.parallel import map_blocks
 from bowlab.vocabulary.clusters import membership, renumber
 
@@ -34,7 +35,7 @@ _WORDS_AT_ONCE = 128
 
 def standing_out(frequencies: sparse.csr_array, images: ImageSet) -> pd.DataFrame:
     """The `class`, `word`, `auc` and `p` of what stands out in (words, images) frequencies."""
-    marks = images.labels.to_numpy() if images.multilabel else 2 * images.membership - 1
+    marks = signs(images.labels) if images.multilabel else 2 * images.membership - 1
     shuffles = _Shuffles(marks, images.units())
     words = np.flatnonzero(np.diff(frequencies.indptr) > 1)  # One image proves nothing.
 

@@ -24,10 +24,9 @@ class Occurrences:
         features: Features,
         words: np.ndarray,
         by_image: sparse.csr_array,
-        kinds: np.ndarray | None = None,
+        kinds: np.ndarray,
     ) -> None:
-        self.features, self.words, self.by_image = features, words, by_image
-        self.kinds = np.zeros(by_image.shape[0], int) if kinds is None else kinds
+        self.features, self.words, self.by_image, self.kinds = features, words, by_image, kinds
         self.n_images = np.diff(by_image.indptr)
         self.sizes = by_image.sum(axis=1)
         self._members: dict[int, np.ndarray] = {}
@@ -35,7 +34,7 @@ class Occurrences:
     def frequencies(self) -> sparse.csr_array:
         """(words, images): each word's share of an image's patches of its kind."""
         counts = self.by_image
-        totals = (membership(self.kinds, self.kinds.max() + 1) @ counts).toarray()
+        totals = (membership(self.kinds, int(self.kinds.max()) + 1) @ counts).toarray()
         shares = counts.data / totals[np.repeat(self.kinds, self.n_images), counts.indices]
         return sparse.csr_array((shares, counts.indices, counts.indptr), counts.shape)
 
