@@ -1,7 +1,7 @@
 """95% intervals for scores and their differences, and verdicts on claims."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,8 @@ class Estimate:
         One observation has no interval, and its bounds are NaN.
     evidence : str
         What the interval rests on, such as "9 problems".
+    is_decisive : bool
+        False for one random split, which may have been lucky. Its verdict is "cannot tell".
 
     Examples
     --------
@@ -38,6 +40,7 @@ class Estimate:
     low: float
     high: float
     evidence: str = ""
+    is_decisive: bool = field(default=True, repr=False)
 
     def __format__(self, style: str) -> str:
         numbers = (self.value, self.low, self.high)
@@ -49,7 +52,7 @@ class Estimate:
 
     def __mul__(self, factor: float) -> "Estimate":
         low, high = sorted([self.low * factor, self.high * factor])
-        return Estimate(self.value * factor, low, high, self.evidence)
+        return replace(self, value=self.value * factor, low=low, high=high)
 
     __rmul__ = __mul__
 
@@ -66,8 +69,8 @@ class Estimate:
         """
         if below is not None:
             return (-1 * self).verdict(-below, margin)
-        is_small = self.high < above + margin
-        if self.low > above:
+        is_small = self.is_decisive and self.high < above + margin
+        if self.is_decisive and self.low > above:
             return "holds, but slight" if is_small else "holds"
         return "does not hold" if is_small else "cannot tell"
 

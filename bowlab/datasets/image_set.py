@@ -220,7 +220,11 @@ class ImageSet(Saveable):
 
     def units(self) -> np.ndarray:
         """A number for each image, shared by those of one group and by copies of one picture."""
-        return number_units(_number_pictures(self), self.groups)
+        return number_units(self._pictures if self.known else _number_pictures(self), self.groups)
+
+    @functools.cached_property
+    def _pictures(self) -> np.ndarray:
+        return _number_pictures(self)
 
     def split(self, fraction: float = 0.5, *, seed: int = 0) -> tuple["ImageSet", "ImageSet"]:
         """Split at random into two sets. A group, or a picture and its copies, stays on one side.

@@ -1,6 +1,7 @@
 """What `compare` returns: a summary, the trials behind it, and intervals for any lead."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -101,7 +102,7 @@ class Comparison(pd.DataFrame):
         """A method's score, or its paired lead over another, with a 95% interval.
 
         The evidence is the problems if there are several, else the splits, else the test images
-        or their groups.
+        or their groups. One random split gives an interval, but its verdict is "cannot tell".
 
         Parameters
         ----------
@@ -136,6 +137,7 @@ class Comparison(pd.DataFrame):
             # much luck as a test image does, as in Nadeau and Bengio's correction.
             draws = lead("draws")[0] * np.sqrt(1 + first["overlap"].iloc[0])
             estimate = bootstrap_estimate(float(values.iloc[0]), draws, tests[0])
+            estimate = replace(estimate, is_decisive=first["design"].iloc[0].first.all())
         return estimate.within(-1 if theirs else 0, 1)
 
     def _tidy(self, columns: Any) -> pd.DataFrame:
