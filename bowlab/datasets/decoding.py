@@ -8,10 +8,9 @@ from typing import BinaryIO
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
 
 from bowlab.datasets.tiff import decode_tiff
-from bowlab.runtime.files import shell_command
 
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000")
 RAW = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"}
@@ -46,12 +45,13 @@ def decode(file: BinaryIO) -> tuple[Stored, int]:
     return image, orientation(image)
 
 
-def _open_heic(file: BinaryIO) -> Image.Image:
+def _open_heic(file: BinaryIO) -> ImageFile.ImageFile:
     try:
         import pillow_heif  # An extra, because its wheels are under the GPL.
     except ImportError as error:
-        command = shell_command("pip install pillow-heif")
-        raise ValueError(f"HEIC files need the extra bowlab[heic]. Run `{command}`.") from error
+        raise ValueError(
+            "HEIC files need the extra bowlab[heic]. Install it with `pip install pillow-heif`."
+        ) from error
     return pillow_heif.HeifImageFile(file)
 
 

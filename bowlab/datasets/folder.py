@@ -77,7 +77,8 @@ def load_folder(
     else:
         table, strays, expected = _from_sheet(root, find_sheet(labels, root), wanted, skipped)
     if strays and (not skip_unreadable or len(strays) > len(table)):
-        raise ValueError(f"{next(iter(strays.values()))} There are {len(strays):,} such in all.")
+        first = next(iter(strays.values()))
+        raise ValueError(f"{root} has {len(strays):,} stray or missing images. {first}")
     if skip_unreadable:
         faults = map_jobs(_fault, list(table.index), "Checking images")
         strays |= {file: fault for file, fault in zip(table.index, faults, strict=True) if fault}
@@ -94,7 +95,11 @@ def load_folder(
             raise ValueError(f"There are no readable images in the class {name}: {cause}")
         skipped[root / name] = f"class with no images: {cause}"
         warnings.warn(f"{name} is left out, as a {skipped[root / name]}", stacklevel=2)
-    reasons = {Path(os.path.relpath(file, root)).as_posix(): why for file, why in skipped.items()}
+    inside = f"{root}{os.sep}"  # A report prints the reasons, so they hold no whole paths.
+    reasons = {
+        file.as_posix().removeprefix(f"{root.as_posix()}/"): why.replace(inside, "")
+        for file, why in skipped.items()
+    }
     columns = {f"{role}s": column.tolist() for role, column in table.items()}
     return ImageSet(table.index, name=root.name, skipped=reasons, **columns)
 
@@ -181,5 +186,5 @@ def _fault(file: Path) -> str | None:
     try:
         read_picture(file)
     except (OSError, ValueError) as error:
-        return str(error).removeprefix(f"{file} ")
+        return str(error).removeprefix(f"{file} ") if file.exists() else "is a broken link."
     return None

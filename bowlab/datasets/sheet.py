@@ -3,6 +3,7 @@
 import io
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineError
@@ -46,7 +47,7 @@ def read_sheet(sheet: Path, root: Path, files: list[Path]) -> tuple[pd.DataFrame
 
 def _cells(sheet: Path) -> pd.DataFrame:
     """Every cell as text, by its row's number. Past the end of a line of CSV there is NaN."""
-    options = {"header": None, "dtype": str, "keep_default_na": False}
+    options: dict[str, Any] = {"header": None, "dtype": str, "keep_default_na": False}
     if sheet.suffix.lower() in _WORKBOOKS:
         tabs = pd.read_excel(sheet, sheet_name=None, engine="calamine", **options)
         headed = [name for name, tab in tabs.items() if _header(tab) is not None]
@@ -138,7 +139,7 @@ def _matched(
             raise ValueError(f'row {row} is not UTF-8 text. Save the sheet as "CSV UTF-8".')
     unused = table.drop(index=list(owners)).query("label != ''")  # The others are notes or empty.
     missing = {
-        root / key: f"Row {row} of the sheet names {key!r}, which is not an image in {root}."
+        root / key: f"Row {row} of the sheet names an image that is not in the folder: {key!r}."
         for row, key in unused["file"].items()
     }
     return rows.set_index("file"), missing

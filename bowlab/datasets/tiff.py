@@ -17,7 +17,7 @@ def decode_tiff(file: BinaryIO) -> tuple[Image.Image | np.ndarray, int]:
     with TiffFile(file) as tiff:
         series, axes = _picture(tiff)
         page = series.keyframe
-        if page.photometric not in _PLAIN or page.bitspersample < 8:
+        if page.photometric not in _PLAIN or page.bitspersample < 8 or series.dtype.kind == "c":
             if page.is_subifd:
                 raise Image.UnidentifiedImageError
             image = Image.open(file, formats=["TIFF"])

@@ -8,6 +8,7 @@ from PIL import Image
 
 import bowlab
 from bowlab import ImageSet, load_folder, load_voc2007, make_toy_objects
+from bowlab.datasets.labels import label_table
 from bowlab.datasets.lessons import lesson_objects
 from bowlab.datasets.voc import VOC_CLASSES, load_voc_protocol
 
@@ -49,6 +50,7 @@ def test_unreadable_images_are_named_and_labels_stay_aligned(tmp_path):
     with pytest.warns(UserWarning, match="Skipped 1 unreadable"):
         images = load_folder(tmp_path, skip_unreadable=True)
     assert (images.labels.tolist(), list(images.skipped)) == (["a", "b"], ["a/1.HEIC"])
+    assert str(tmp_path) not in str(images.skipped)
 
 
 def test_a_flat_folder_has_no_labels_and_a_mixed_one_is_refused(tmp_path):
@@ -214,7 +216,7 @@ def test_empty_classes_and_split_layouts_are_named(toys, tmp_path):
 
 
 def test_labels_keep_their_meaning(toys):
-    table = pd.DataFrame({"a": [1, 1, -1], "b": [0, 1, 1]})
+    table = label_table(pd.DataFrame({"a": [1, 1, -1], "b": [0, 1, 1]}), absent=-1)
     assert toys[:3].with_labels(table)[:2].labels["b"].tolist() == [0, 1]
     with pytest.raises(ValueError, match="Image 1 has no label"):
         toys[:3].with_labels(["a", float("nan"), "b"])

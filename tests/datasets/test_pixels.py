@@ -142,6 +142,12 @@ def test_empty_and_unsupported_files_are_named(content, cause, tmp_path):
         read_picture(tmp_path / "a.psd")
 
 
+def test_complex_numbers_are_refused(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((20, 20), "c8"))
+    with pytest.raises(ValueError, match=r"a\.tif"):
+        read_picture(tmp_path / "a.tif")
+
+
 def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     (tmp_path / "huge.pgm").write_bytes(b"P5 30000 30000 255\n")
     with pytest.raises(ValueError, match=r"huge\.pgm.*smaller copy"):

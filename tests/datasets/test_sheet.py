@@ -7,6 +7,7 @@ from PIL import Image
 from sklearn.model_selection import KFold, train_test_split
 
 from bowlab import ImageSet, load_folder
+from bowlab.datasets.labels import label_table
 
 CLEAN = "file,label,group\n012.png,NA,p1\ncafé 1.png,007,p1\nc.png,été,p2\n"
 LABELS, GROUPS = ["NA", "007", "été"], ["p1", "p1", "p2"]
@@ -81,9 +82,11 @@ def test_a_workbook_is_read_from_the_tab_that_has_the_labels(photos):
         (CLEAN.replace("label", "kind"), 'headed "label".*kind'),
         (CLEAN.replace("group", "Label"), "'label', 'Label'"),
         (CLEAN.replace("007", '"007'), r"labels\.csv cannot be used"),
+        ("file,label\n", "no readable images"),
         ("", r"labels\.csv cannot be used"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Skipped")
 def test_a_fault_is_named_by_its_row_or_column(text, message, photos):
     with pytest.raises(ValueError, match=message):
         load(photos, text)
@@ -93,6 +96,13 @@ def test_a_fault_is_named_by_its_row_or_column(text, message, photos):
 def test_another_encoding_is_named(encoding, photos):
     with pytest.raises(ValueError, match="CSV UTF-8"):
         load(photos, CLEAN, encoding)
+
+
+def test_a_stated_table_is_matched_too_but_a_sets_own_rows_stay_in_order():
+    files = ["0.jpg", "2.jpg", "1.jpg"]
+    for index in (sorted(files), pd.Index([0, 1, 2], name="id")):
+        images = ImageSet(files, label_table(pd.DataFrame({"a": [1, 0, -1]}, index), absent=0))
+        assert ImageSet(files, images.labels).labels["a"].tolist() == [1, -1, 0]
 
 
 def test_a_sheet_chooses_the_images(photos):
