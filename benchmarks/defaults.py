@@ -1,4 +1,4 @@
-"""How right the defaults are. They were frozen on problems F to H, and are scored on the rest."""
+"""How right the defaults are. No Caltech problem but F, G and H had a part in choosing them."""
 
 import warnings
 
@@ -12,22 +12,22 @@ _SPLITS = 3
 
 
 def defaults():
-    old = BagOfWordsClassifier(HessianLaplace(), CPMWords(), classifier="svm")
-    models = {"default": BagOfWordsClassifier(), "CPM with the SVM": old}
-    table = compare(models, _scoring_problems(), splits=_SPLITS)
-    for name in models:
-        yield _row(f"Six problems, {name}", table.estimate(name))
+    model = {"default": BagOfWordsClassifier()}
+    table = compare(model, _scoring_problems(), splits=_SPLITS)
+    yield _row("Six problems of ten Caltech classes", table.estimate("default"))
     classes = np.concatenate([each.classes for each in bowlab.load_caltech_problems().values()])
-    images = bowlab.load_caltech101(classes)
-    table = compare({"default": models["default"]}, images, splits=_SPLITS, train_size=15)
-    yield _row("All 90 classes, 15 training images each, default", table.estimate("default"))
+    table = compare(model, bowlab.load_caltech101(classes), splits=_SPLITS, train_size=15)
+    yield _row("All 90 classes, with 15 training images each", table.estimate("default"))
+    table = compare(model, bowlab.load_voc2007("train"), bowlab.load_voc2007("val"))
+    yield _row("VOC 2007, train → val (mean average precision)", table.estimate("default"))
 
 
 def poses():
     """The objects of problems A and B, set anywhere on a larger grey ground."""
+    turning = HessianLaplace(max_keypoints=500, oriented=True, root=True, peak_threshold=0.0003)
     models = {
-        "default": BagOfWordsClassifier(),
-        "CPM with the SVM": BagOfWordsClassifier(words=CPMWords(), classifier="svm"),
+        "The default": BagOfWordsClassifier(),
+        "Turning keypoints and colour": BagOfWordsClassifier([turning, bowlab.DenseColour()]),
     }
     problems = _scoring_problems()
     for about, turn in (("Off centre", 0), ("Off centre and turned", 360)):
@@ -92,7 +92,7 @@ def thresholds():
 
 
 def _row(about, estimate):
-    return {"Job": about, "Accuracy, %": f"{100 * estimate:.1f}", "Evidence": estimate.evidence}
+    return {"Job": about, "Score, %": f"{100 * estimate:.1f}", "Evidence": estimate.evidence}
 
 
 def _scoring_problems():

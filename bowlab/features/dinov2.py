@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,15 +77,13 @@ class DINOv2(Extractor):
         if self.layer == 0 or self.layer not in range(-depth, depth + 1):
             raise ValueError(f"layer must be 1 to {depth}, or -1 for the last; not {self.layer!r}.")
         patch = network.config.patch_size
-        side = check_count("size", self.size, patch) / patch
-        by_grid = defaultdict(list)
-        for i, pixels in enumerate(batch):
-            stretch = np.clip(np.sqrt(pixels.shape[1] / pixels.shape[0]), 1 / side, side)
-            by_grid[round(side * stretch), round(side / stretch)].append(i)
+        size = check_count("size", self.size, patch)
+        inputs = [network_input(pixels, size, patch) for pixels in batch]
         results = {}
-        for (columns, rows), members in by_grid.items():
-            inputs = [_network_input(batch[i], columns * patch, rows * patch) for i in members]
-            tokens = _run(network, np.array(inputs), self.layer)
+        for shape in {each.shape for each in inputs}:  # Those of one shape are run together.
+            members = [i for i, each in enumerate(inputs) if each.shape == shape]
+            rows, columns = shape[0] // patch, shape[1] // patch
+            tokens = _run(network, np.array([inputs[i] for i in members]), self.layer)
             # The class token, and any registers, come before the patches.
             for i, own in zip(members, tokens[:, -columns * rows :], strict=True):
                 frames = _grid_frames(batch[i].shape, rows, columns)
@@ -107,7 +104,11 @@ class DINOv2(Extractor):
         return None if method is None else fingerprint(method, self._weights_version())
 
 
-def _network_input(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+def network_input(pixels: np.ndarray, size: int, patch: int) -> np.ndarray:
+    """An image in whole patches, about `size` × `size` in area, as the network was trained on."""
+    side = size / patch
+    stretch = np.clip(np.sqrt(pixels.shape[1] / pixels.shape[0]), 1 / side, side)
+    width, height = patch * round(side * stretch), patch * round(side / stretch)
     resized = Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC)
     return (np.asarray(resized) / np.float32(255) - _MEAN) / _DEVIATION
 

@@ -25,7 +25,7 @@ from bowlab.models.inputs import (
 )
 from bowlab.models.scoring import score_model
 from bowlab.models.steps import AnyWords, BagOfWords, Extractors
-from bowlab.runtime.checks import check_index, check_range
+from bowlab.runtime.checks import check_count, check_index, check_range
 from bowlab.runtime.sharing import sharing
 from bowlab.vocabulary.histograms import check_pyramid, coarser
 from bowlab.vocabulary.vocabulary import Vocabulary
@@ -109,6 +109,8 @@ class BagOfWordsClassifier(ClassifierMixin, BagOfWords):
     power : float, optional
         Each bin is raised to this, to damp words that fill an image. By default it is 0.5 where
         the pyramid is chosen, and 1 otherwise.
+    nearest : int
+        Each patch is counted for this many of its nearest words. Five suits `DINOv2`.
     C : number, or numbers to choose from, optional
         Larger values fit the training images more closely. By default it is tuned.
     random_state : int or None
@@ -140,6 +142,7 @@ class BagOfWordsClassifier(ClassifierMixin, BagOfWords):
         classifier: str = "ridge",
         pyramid: int | None = None,
         power: float | None = None,
+        nearest: int = 1,
         C: float | Sequence[float] | None = None,
         random_state: int | None = 0,
     ) -> None:
@@ -149,6 +152,7 @@ class BagOfWordsClassifier(ClassifierMixin, BagOfWords):
         self.classifier = classifier
         self.pyramid = pyramid
         self.power = power
+        self.nearest = nearest
         self.C = C
         self.random_state = random_state
 
@@ -183,6 +187,7 @@ class BagOfWordsClassifier(ClassifierMixin, BagOfWords):
         follows_recipe = is_mixed or self._chooses_extractor(data)
         fitted.power_ = power or (recipes.POWER if follows_recipe else 1.0)
         fitted.pyramid_ = levels or (max(recipes.PYRAMIDS) if follows_recipe else 1)
+        fitted.nearest_ = check_count("nearest", self.nearest, most=len(fitted.vocabulary_))
         fitted.rarity_ = recipes.rarity(fitted.vocabulary_) if is_mixed else None
         fitted.histograms_ = fitted._histograms(features)
         if follows_recipe and levels is None:

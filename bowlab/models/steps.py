@@ -45,7 +45,8 @@ class BagOfWords(BaseEstimator, Saveable):
     words_: Words | None
     vocabulary_: Vocabulary
     pyramid_: int
-    # Files of earlier formats have none of these three.
+    # Files of earlier formats may have none of these.
+    nearest_ = 1
     power_ = 1.0
     shares_ = np.ones(1)  # Of each kind of word, in a histogram.
     rarity_: np.ndarray | None = None
@@ -129,6 +130,8 @@ class BagOfWords(BaseEstimator, Saveable):
 
     def count(self, words: np.ndarray, features: Features) -> sparse.csr_array:
         """The histograms of some features, given their words. Every word is on."""
+        if self.nearest_ > 1:
+            words, _ = self.vocabulary_.nearest(features, self.nearest_)
         counts = word_histograms(words, len(self.vocabulary_), features, self.pyramid_, self.power_)
         return self._weighted(counts, self.rarity_)
 

@@ -26,17 +26,19 @@ def word_histograms(
 ) -> sparse.csr_array:
     """(images, bins) rows that sum to 1, or to 0 for an image with no descriptors.
 
-    Each bin is raised to a `power` before the rows are scaled.
+    `words` has a word, or a row of several, for each descriptor. Each bin is raised to a `power`
+    before the rows are scaled.
     """
     levels = check_pyramid(pyramid)
     by_image, starts = features.rows_by_image()
+    votes = np.atleast_2d(words.T)
 
     def count(images: slice) -> sparse.csr_array:
         rows = by_image[starts[images.start] : starts[images.stop]]
-        image = features.image_index[rows] - images.start
+        image = np.tile(features.image_index[rows] - images.start, len(votes))
         grids = []
         for level in range(levels):
-            bins = _cells(features, rows, 2**level) * n_words + words[rows]
+            bins = np.ravel(_cells(features, rows, 2**level) * n_words + votes[:, rows])
             shape = images.stop - images.start, 4**level * n_words
             grids.append(2.0 ** max(level, 1) * count_pairs(image, bins, shape))
         counts = sparse.hstack(grids, format="csr").power(power)

@@ -3,6 +3,7 @@ import pickle
 import joblib
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -169,6 +170,15 @@ def test_a_power_damps_the_counts_even_with_words_off(halves):
     np.testing.assert_allclose(found, roots / roots.sum(axis=1, keepdims=True))
 
 
+def test_a_patch_can_count_for_several_of_its_nearest_words(halves):
+    model = BagOfWordsClassifier(words=KMeansWords(20), pyramid=2, nearest=3).fit(halves[0])
+    image = halves[1].of_images(0)
+    words = cdist(image.descriptors, model.vocabulary_.centres).argsort(axis=1)[:, :3]
+    whole, *cells = model.histograms(image).toarray().reshape(5, 20)
+    np.testing.assert_allclose(2 * whole, np.bincount(words.ravel(), minlength=20) / words.size)
+    np.testing.assert_allclose(sum(cells), whole)
+
+
 def test_words_stay_off_unless_others_are_to_be_off_instead(model):
     assert model.without([1]).without([2]).words_off_ == [1, 2]
     assert model.without([1]).without([2], instead=True).words_off_ == [2]
@@ -235,7 +245,9 @@ def test_ten_times_the_images_of_one_class_do_not_erase_another(words):
 
 
 @pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
-@pytest.mark.parametrize("step", ["algorithms.cpm.words.find_peak", "classify.ridge.linalg.cho_solve"])
+@pytest.mark.parametrize(
+    "step", ["algorithms.cpm.words.find_peak", "classify.ridge.linalg.cho_solve"]
+)
 def test_a_failed_fit_changes_nothing(step, error, halves, monkeypatch):
     def fail(*arguments, **options):
         raise error
