@@ -21,8 +21,8 @@ from bowlab.runtime.checks import check_count, check_range
 from bowlab.runtime.parallel import threads
 from bowlab.runtime.progress import progress
 from bowlab.vocabulary.clusters import renumber
-from bowlab.vocabulary.neighbours import Distances
 from bowlab.vocabulary.occurrences import Occurrences
+from bowlab.vocabulary.quantisation import k_nearest_centres
 from bowlab.vocabulary.vocabulary import Vocabulary
 
 MAX_CENTRES = 20_000  # The table of losses takes 1.6 GB.
@@ -79,9 +79,8 @@ def class_evidence(found: Occurrences, centres: np.ndarray, smoothing: float) ->
     """(words, classes): images that show each word, with classes weighed equally and smoothed."""
     sizes = found.features.images.membership.sum(axis=0)
     counts = found.class_images.toarray() * (sizes.mean() / np.maximum(sizes, 1))
-    distances = Distances(centres - centres.mean(axis=0))
-    lenders, _ = distances.k_nearest(np.arange(len(centres)), _LENDERS)
-    borrowed = (counts[lenders] * (lenders >= 0)[..., None]).sum(axis=1) + 1e-9
+    nearest, _ = k_nearest_centres(centres, centres, min(1 + _LENDERS, len(centres)))
+    borrowed = counts[nearest[:, 1:]].sum(axis=1) + 1e-9  # The nearest of all is the word itself.
     return counts + smoothing * borrowed / borrowed.sum(axis=1, keepdims=True)
 
 

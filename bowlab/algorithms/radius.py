@@ -13,7 +13,7 @@ from scipy.spatial.distance import pdist
 from bowlab.algorithms.words import Words
 from bowlab.features.features import Features
 from bowlab.runtime.checks import check_count, check_range
-from bowlab.runtime.progress import counting
+from bowlab.runtime.progress import progress_bar
 from bowlab.vocabulary.neighbours import Distances
 from bowlab.vocabulary.vocabulary import Vocabulary
 
@@ -91,7 +91,7 @@ def radius_centres(
     left_over = min(_LEFT_OVER, len(points) // 100)
     free = np.ones(len(points), bool)
     centres: list[np.ndarray] = []
-    with counting("Covering", len(points)) as advance:
+    with progress_bar("Covering", len(points)) as bar:
         while (n_free := int(free.sum())) > left_over:
             if len(centres) == max_words:
                 warnings.warn(
@@ -107,7 +107,7 @@ def radius_centres(
             centres.append(mode)
             gaps = np.where(free, norms - 2 * (points @ mode) + mode @ mode, np.inf)
             free &= gaps > max(reach, gaps.min())  # The nearest always goes, whatever the rounding.
-            advance(n_free - np.count_nonzero(free))
+            bar.update(n_free - int(free.sum()))
     return np.array(centres) + origin
 
 

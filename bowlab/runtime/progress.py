@@ -8,8 +8,7 @@ ordinary output, rewritten as the work goes on and emptied at its end.
 import functools
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from tqdm import tqdm
@@ -42,29 +41,26 @@ def _spare_outputs(request: str) -> list:
     return []
 
 
-def progress_bar(title: str, total: int | None, **options: Any) -> tqdm:
-    """A tqdm bar, for a terminal or a notebook."""
+def progress_bar(title: str, total: int | None, *, slow: bool = False, **options: Any) -> tqdm:
+    """A tqdm bar, for a terminal or a notebook. Work known to be `slow` shows it from the start."""
     shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
-    kind = _CellBar if hasattr(shell, "kernel") else tqdm
-    return kind(desc=title, total=total, leave=False, miniters=1, **options)
+    return (_CellBar if hasattr(shell, "kernel") else tqdm)(
+        desc=title,
+        total=total,
+        leave=False,
+        miniters=1,
+        delay=0 if slow else _PATIENCE,
+        # A job's progress is shown by the bar of all the jobs.
+        disable=not title or threading.current_thread() is not threading.main_thread(),
+        **options,
+    )
 
 
-@contextmanager
-def counting(title: str, total: int | None, *, slow: bool = False) -> Iterator[Callable]:
-    """Gives a function that advances a bar. Work known to be `slow` shows it from the start."""
-    if threading.current_thread() is not threading.main_thread():
-        yield lambda steps: None  # A job's progress is shown by the bar of all the jobs.
-        return
-    with progress_bar(title, total, delay=0 if slow else _PATIENCE) as bar:
-        yield lambda steps: bar.update(int(steps))
+counting = progress_bar
 
 
 def progress(
     items: Iterable[Item], title: str, total: int | None = None, *, slow: bool = False
 ) -> Iterator[Item]:
-    """The items, with a bar."""
-    total = len(items) if isinstance(items, Sized) else total
-    with counting(title, total, slow=slow) as advance:
-        for item in items:
-            yield item
-            advance(1)
+    """The items, with a bar unless the title is empty."""
+    return iter(progress_bar(title, total, slow=slow, iterable=items))

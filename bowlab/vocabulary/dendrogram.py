@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bowlab.runtime.checks import check_count
 from bowlab.runtime.parallel import compiled
 
 
@@ -60,6 +61,11 @@ class Dendrogram:
         """A number of few digits that gives the same cut."""
         rounded = (float(f"{threshold:.{digits}g}") for digits in range(3, 18))
         return next(short for short in rounded if self.merges(short) == self.merges(threshold))
+
+    def threshold_for(self, n_words: int) -> float:
+        """A threshold for the finest cut that has at most so many clusters."""
+        finest = np.argmax(self.n_clusters <= check_count("n_words", n_words))
+        return self.short_threshold(self.thresholds[finest : finest + 2].mean())
 
     def ancestors(self, point: int) -> np.ndarray:
         """The nodes that hold `point`, from its leaf to the root."""

@@ -20,15 +20,9 @@ class Distances:
     def __init__(
         self, points: np.ndarray, spread: np.ndarray | float = 0.0, dtype: type = np.float32
     ) -> None:
-        n, d = points.shape
-        self.right: np.ndarray = np.empty((n, d + 2), dtype)
-        self.right[:, :d] = points
-        self.right[:, d] = 1
-        self.right[:, d + 1] = np.einsum("ij,ij->i", points, points) + spread
-        self.norms = self.right[:, d + 1]
-
-    def __len__(self) -> int:
-        return len(self.right)
+        self.norms = (np.einsum("ij,ij->i", points, points) + spread).astype(dtype)
+        extra = np.column_stack([np.ones_like(self.norms), self.norms])
+        self.right: np.ndarray = np.hstack([points, extra], dtype=dtype)
 
     def left(self, rows: slice | np.ndarray) -> np.ndarray:
         """The factor for which `left(rows) @ right[columns].T` is a tile of distances."""
@@ -47,7 +41,7 @@ class Distances:
         Tiles that run together share no point, so `visit` needs no locks, and its results do
         not depend on the number of cores. `wanted[i, j]` can rule out a tile, by its place.
         """
-        strips = blocks(len(self), TILE)
+        strips = blocks(len(self.right), TILE)
 
         def work(pair: tuple[int, int]) -> None:
             rows, columns = strips[pair[0]], strips[pair[1]]
@@ -60,33 +54,26 @@ class Distances:
                 list(pool.map(work, [(i, j) for i, j in pairs if i <= j]))
 
     def k_nearest(self, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """The `k` nearest other points to each of `rows`, and the distance to the last of them.
+        """The `k` nearest points to each of `rows`, and the distance to the last of them.
 
-        Where there are too few points, the lists are filled with -1 and the distance is infinite.
+        A point may be on its own list. Where there are too few points, the lists are filled with
+        -1 and the distance is infinite.
         """
-        n = len(self)
+        n = len(self.right)
         symmetric = 2 * len(rows) > n  # Then half of all pairs is the smaller job.
         found = np.full((n if symmetric else len(rows), k), -1, np.int32)
         gaps = np.full(found.shape, np.inf, self.right.dtype)
         worst = gaps[:, -1].copy()
-
-        def visit(tile: np.ndarray, row: int, column: int) -> None:
-            if row == column:
-                np.fill_diagonal(tile, np.inf)
-            _screen(tile, row, column, row != column, found, gaps, worst)
+        if symmetric:
+            self.visit_pairs(lambda tile, i, j: _screen(tile, i, j, i != j, found, gaps, worst))
+            return found[rows], worst[rows]
 
         def search(block: slice) -> None:
-            own = rows[block]
-            left = self.left(own)
-            for column in range(0, n, 2 * TILE):
-                tile = left @ self.right[column : column + 2 * TILE].T
-                inside = np.flatnonzero((own >= column) & (own < column + tile.shape[1]))
-                tile[inside, own[inside] - column] = np.inf
-                _screen(tile, block.start, column, False, found, gaps, worst)
+            left = self.left(rows[block])
+            for columns in blocks(n, 2 * TILE):
+                tile = left @ self.right[columns].T
+                _screen(tile, block.start, columns.start, False, found, gaps, worst)
 
-        if symmetric:
-            self.visit_pairs(visit)
-            return found[rows], worst[rows]
         map_blocks(search, len(rows), TILE // 3)
         return found, worst
 
@@ -124,20 +111,21 @@ def _screen(
 
 
 @compiled
-def insert(found: np.ndarray, gaps: np.ndarray, point: int, other: int, gap: float) -> float:
-    """Put `other` in its place on a point's sorted list, and give the list's new last gap."""
-    place = found.shape[1] - 1
-    while place > 0 and gaps[point, place - 1] > gap:
-        found[point, place], gaps[point, place] = found[point, place - 1], gaps[point, place - 1]
-        place -= 1
-    found[point, place], gaps[point, place] = other, gap
-    return gaps[point, -1]
+def insert(found: np.ndarray, gaps: np.ndarray, row: int, other: int, gap: float) -> float:
+    """Put `other` in a row that is sorted by gap, if it earns a place. Give the row's last gap."""
+    place = gaps.shape[1] - 1
+    if gap < gaps[row, place]:
+        while place > 0 and gaps[row, place - 1] > gap:
+            found[row, place], gaps[row, place] = found[row, place - 1], gaps[row, place - 1]
+            place -= 1
+        found[row, place], gaps[row, place] = other, gap
+    return gaps[row, -1]
 
 
 @compiled
 def squared_distance(a: np.ndarray, b: np.ndarray) -> float:
     """Between two points, for compiled loops."""
-    total = 0.0
+    total = a.dtype.type(0)
     for j in range(len(a)):
         total += (a[j] - b[j]) ** 2
     return total

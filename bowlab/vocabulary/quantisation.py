@@ -6,17 +6,13 @@ accurate for data far from zero.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from bowlab.features.packed import Descriptors
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.parallel import blocks, compiled, map_blocks
-from bowlab.vocabulary.neighbours import TILE, Distances, insert, squared_distance
-
-_LANES = 128  # Points whose products with every centre are held at once.
+from bowlab.vocabulary.neighbours import TILE, insert, squared_distance
 
 
 def nearest_centres(points: Descriptors, centres: np.ndarray) -> np.ndarray:
@@ -39,7 +35,8 @@ def k_nearest_centres(
 
 def _search(points: Descriptors, centres: np.ndarray, k: int) -> np.ndarray:
     origin = centres.mean(axis=0)
-    right = Distances(centres - origin).right
+    moved = centres - origin
+    right = np.column_stack([moved, np.einsum("ij,ij->i", moved, moved)])
     strips = blocks(len(centres), math.ceil(len(centres) / max(len(centres) // TILE, 1)))
     found = np.zeros((len(points), k), np.int32)
 
@@ -56,67 +53,14 @@ def _search(points: Descriptors, centres: np.ndarray, k: int) -> np.ndarray:
     return found
 
 
-class _Means(NamedTuple):
-    """Weighted means of centres, as the rows of a CSR matrix. Each is one `row` of one `mix`."""
-
-    starts: np.ndarray
-    members: np.ndarray
-    shares: np.ndarray
-    half_norms: np.ndarray
-    mix: np.ndarray
-    row: np.ndarray
-
-
-def nearest_means(
-    points: Descriptors, centres: np.ndarray, mixes: list[sparse.csr_array]
-) -> np.ndarray:
-    """`nearest_centres(points, mix @ centres)` for each mix, whose rows sum to 1.
-
-    A point's product with a mean of centres is the mean of its products with them, so one matrix
-    product serves every mix.
-    """
-    origin = centres.mean(axis=0)
-    centres = centres - origin
-    half_norms = np.concatenate([((mix @ centres) ** 2).sum(axis=1) / 2 for mix in mixes])
-    sizes = [mix.shape[0] for mix in mixes]
-    mix_of = np.repeat(np.arange(len(mixes)), sizes)
-    row_of = np.concatenate([np.arange(size) for size in sizes])
-    stacked = sparse.vstack(mixes, format="csr")
-    # Means that start with the same centre go together, while its products are in the cache.
-    order = np.argsort(stacked.indices[stacked.indptr[:-1]], kind="stable")
-    stacked = stacked[order]
-    matrix = stacked.indptr, stacked.indices.astype(np.uint32), stacked.data
-    means = _Means(*matrix, half_norms[order], mix_of[order], row_of[order])
-
-    def search(rows: slice) -> np.ndarray:
-        return _nearest_means(centres @ (points[rows] - origin).T, means, len(mixes))
-
-    nothing = np.empty((len(mixes), 0), np.int32)
-    return np.hstack([nothing, *map_blocks(search, len(points), _LANES, "Quantising")])
-
-
-@compiled
-def distances_to(point: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """From one point to each centre. SciPy would first copy the centres as float64."""
-    distances = np.empty(len(centres))
-    for i in range(len(centres)):
-        square = 0.0
-        for j in range(len(point)):
-            square += (centres[i, j] - point[j]) ** 2
-        distances[i] = math.sqrt(square)
-    return distances
-
-
 @compiled
 def _half_left(points: np.ndarray, origin: np.ndarray) -> np.ndarray:
-    """The factor whose product with `Distances.right` is ½‖c‖² − x·c."""
-    n, d = points.shape
-    left = np.empty((n, d + 2), np.float32)
-    for i in range(n):
-        for j in range(d):
+    """The factor whose product with the rows (c, ‖c‖²) is ½‖c‖² − x·c."""
+    left = np.empty((len(points), len(origin) + 1), np.float32)
+    for i in range(len(points)):
+        for j in range(len(origin)):
             left[i, j] = origin[j] - points[i, j]
-        left[i, d] = 0
-        left[i, d + 1] = 0.5
+    left[:, -1] = 0.5
     return left
 
 
@@ -126,8 +70,7 @@ def _take(
 ) -> None:
     """Move one entry from each row of a tile to that row's list of the nearest."""
     for i, column in enumerate(columns):
-        if tile[i, column] < gaps[i, -1]:
-            insert(found, gaps, i, start + column, tile[i, column])
+        insert(found, gaps, i, start + column, tile[i, column])
         tile[i, column] = np.inf
 
 
@@ -135,28 +78,3 @@ def _take(
 def _measure(points: np.ndarray, centres: np.ndarray, found: np.ndarray, gaps: np.ndarray) -> None:
     for i, place in np.ndindex(found.shape):
         gaps[i, place] = math.sqrt(squared_distance(points[i], centres[found[i, place]]))
-
-
-@compiled
-def _nearest_means(products: np.ndarray, means: _Means, n_mixes: int) -> np.ndarray:
-    """Each inner loop runs across the points, so that it vectorises."""
-    n = products.shape[1]
-    gap = np.empty(n, np.float32)
-    least = np.full((n_mixes, n), np.inf, np.float32)
-    nearest = np.zeros((n_mixes, n), np.int32)
-    for mean, half_norm in enumerate(means.half_norms):
-        for i in range(n):
-            gap[i] = half_norm
-        for entry in range(means.starts[mean], means.starts[mean + 1]):
-            member, share = means.members[entry], means.shares[entry]
-            for i in range(n):
-                gap[i] -= share * products[member, i]
-        mix = np.uint32(means.mix[mean])
-        hits = np.int32(0)
-        for i in range(n):
-            hits = np.int32(hits | (gap[i] < least[mix, i]))
-        for i in range(n if hits else 0):
-            if gap[i] < least[mix, i]:
-                least[mix, i] = gap[i]
-                nearest[mix, i] = means.row[mean]
-    return nearest

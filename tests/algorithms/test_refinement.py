@@ -18,8 +18,9 @@ from bowlab import (
 )
 from bowlab.algorithms.refinement import correlation
 from bowlab.algorithms.refinement.correlation import Graph, attraction_graph, correlation_clusters
-from bowlab.algorithms.refinement.validation import smallest_of_the_best
+from bowlab.algorithms.refinement.validation import _merged_quantiser, smallest_of_the_best
 from bowlab.algorithms.refinement.words import default_passes
+from bowlab.vocabulary.clusters import renumber
 from tests.helpers import features_of, same_partition
 
 
@@ -169,14 +170,16 @@ def test_pruning_and_refining_keep_words_of_several_centres_whole(halves):
 
 @pytest.mark.parametrize("offset", [0, 100])
 @pytest.mark.parametrize("centres_per_word", [1, 3])
-def test_searching_several_mergers_at_once_equals_searching_each(centres_per_word, offset):
+def test_searching_only_the_moved_centres_finds_the_nearest(centres_per_word, offset):
     rng = np.random.default_rng(0)
     features = features_of(offset + rng.random((900, 6)))
     word_of_centre = rng.permutation(600) // centres_per_word
     words = Vocabulary(features.descriptors[:600], word_of_centre, features=features)
-    groupings = [rng.integers(size, size=len(words)) for size in (5000, 1, 40, 150)]
-    for groups, found in zip(groupings, words.quantise_merged(features, groupings), strict=True):
+    groupings = [rng.integers(size, size=len(words)) for size in (5000, 1, 40, 150, 600)]
+    quantise = _merged_quantiser(words, features)
+    for groups in map(renumber, [*groupings, rng.permutation(len(words))]):
         merged = words.merged(groups)
+        found = quantise(groups, merged)
         gaps = cdist(features.descriptors, merged.centres)
         to_found = np.where(merged.word_of_centre == found[:, None], gaps, np.inf)
         np.testing.assert_allclose(to_found.min(axis=1), gaps.min(axis=1), atol=1e-5)

@@ -83,6 +83,12 @@ def test_ancestors_nest_up_to_the_root():
     ]
 
 
+def test_a_threshold_for_a_number_of_words_gives_the_finest_cut_that_fits():
+    tree = Dendrogram(rnn_linkage([[0], [1], [10], [11], [30]]))  # Two merges tie.
+    sizes = [tree.cut(tree.threshold_for(n)).max() + 1 for n in range(1, 7)]
+    assert sizes == [1, 2, 3, 3, 5, 5]
+
+
 @pytest.mark.parametrize("offset", [0, 1000])
 def test_nearest_centres_are_the_nearest(offset):
     points, centres = (offset + rng.random((n, 24), np.float32) for n in (2000, 1700))
@@ -106,4 +112,4 @@ def test_the_k_nearest_centres_equal_sorting(n_centres, k):
 def test_k_nearest_equals_sorting(n_rows):
     points = rng.random((1000, 6))
     found, _ = Distances(points, 0.0, np.float64).k_nearest(np.arange(n_rows), 5)
-    np.testing.assert_array_equal(found, cdist(points[:n_rows], points).argsort(axis=1)[:, 1:6])
+    np.testing.assert_array_equal(found, cdist(points[:n_rows], points).argsort(axis=1)[:, :5])

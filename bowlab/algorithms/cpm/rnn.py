@@ -22,11 +22,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bowlab.runtime.parallel import compiled
-from bowlab.runtime.progress import counting
-from bowlab.vocabulary.neighbours import Distances
+from bowlab.runtime.progress import progress_bar
+from bowlab.vocabulary.neighbours import Distances, insert, squared_distance
 
 MAX_VALUES = 2**28  # Points times dimensions: two million SIFT descriptors.
-_CANDIDATES = 12
+_CANDIDATES = 13
+_FREE, _CHAINED, _STUCK = range(3)  # A stuck cluster waits for a search, or has been absorbed.
 
 
 class _Clusters(NamedTuple):
@@ -36,13 +37,11 @@ class _Clusters(NamedTuple):
     variance: np.ndarray
     size: np.ndarray
     parent: np.ndarray
-    candidates: np.ndarray  # Nearest first, padded with -1.
+    candidates: np.ndarray  # Nearest first, padded with i.
     bound: np.ndarray
     gap: np.ndarray  # The distance to the first candidate...
     seen_size: np.ndarray  # ...which holds while that candidate still has this size.
     height: np.ndarray  # Where this cluster was absorbed or, until then, was formed.
-    absorbed: np.ndarray  # Representatives, in the order in which they were absorbed.
-    partner: np.ndarray  # The representative that absorbed each.
 
 
 def rnn_linkage(X: ArrayLike) -> np.ndarray:
@@ -74,15 +73,13 @@ def rnn_linkage(X: ArrayLike) -> np.ndarray:
     scale = 2.0**exponent
     means -= np.round(means.mean(axis=0) / scale * 1024) * scale / 1024
     means /= scale
-    clusters = _cluster(means, counts)
+    pairs, heights = _cluster(means, counts)
 
     copies = np.flatnonzero(firsts[twin_of] != np.arange(len(points)))
-    absorbed = clusters.absorbed[:-1]
-    a = np.concatenate([copies, firsts[absorbed]])
-    b = np.concatenate([firsts[twin_of[copies]], firsts[clusters.partner[absorbed]]])
-    heights = np.concatenate([np.zeros(len(copies)), clusters.height[absorbed] * scale**2])
+    pairs = np.vstack([np.column_stack([copies, firsts[twin_of[copies]]]), firsts[pairs]])
+    heights = np.concatenate([np.zeros(len(copies)), heights * scale**2])
     order = np.argsort(heights, kind="stable")
-    return _number_nodes(a[order], b[order], heights[order])
+    return _number_nodes(pairs[order], heights[order])
 
 
 def _checked(X: ArrayLike) -> np.ndarray:
@@ -110,7 +107,8 @@ def _distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarr
     return firsts[shuffle], np.argsort(shuffle)[twin_of], counts[shuffle]
 
 
-def _cluster(means: np.ndarray, counts: np.ndarray) -> _Clusters:
+def _cluster(means: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two representatives that each merge joined, and its height."""
     n = len(means)
     clusters = _Clusters(
         mean=means,
@@ -122,16 +120,15 @@ def _cluster(means: np.ndarray, counts: np.ndarray) -> _Clusters:
         gap=np.full(n, np.inf),
         seen_size=np.zeros(n, np.int64),
         height=np.zeros(n),
-        absorbed=np.zeros(n, np.int64),
-        partner=np.zeros(n, np.int64),
     )
     alive = np.arange(n)
-    with counting("Clustering", n - 1, slow=n > 20_000) as advance:
+    pairs = np.empty((n - 1, 2), np.int64)
+    with progress_bar("Clustering", n - 1, slow=n > 20_000) as bar:
         while len(alive) > 1:
             _search(clusters, alive)
-            advance(_follow_chains(clusters, alive, n - len(alive)))
+            bar.update(_follow_chains(clusters, alive, pairs[n - len(alive) :]))
             alive = alive[clusters.parent[alive] == alive]
-    return clusters
+    return pairs, clusters.height[pairs[:, 1]]
 
 
 def _search(clusters: _Clusters, alive: np.ndarray) -> None:
@@ -146,7 +143,7 @@ def _search(clusters: _Clusters, alive: np.ndarray) -> None:
         relative_error = (means.shape[1] + 4) * np.finfo(dtype).eps
         error = relative_error * (distances.norms + distances.norms.max())
         searched = alive[rows]
-        clusters.candidates[searched] = np.where(found < 0, -1, alive[found])
+        clusters.candidates[searched] = alive[found]  # A short list repeats the last cluster.
         clusters.bound[searched] = last - error[rows]
         _review_all(clusters, searched)
     # What float64 cannot separate is a tie.
@@ -154,60 +151,51 @@ def _search(clusters: _Clusters, alive: np.ndarray) -> None:
 
 
 @compiled
-def _follow_chains(clusters: _Clusters, alive: np.ndarray, n_merged: int) -> int:
-    """Make every merge that the candidate lists can prove, and count them."""
-    chain = np.empty(len(alive), np.int64)
-    links = np.empty(len(alive))  # links[i] joins chain[i] to chain[i + 1].
-    free, chained, waiting = 0, 1, 2
-    state = np.zeros(len(clusters.size), np.uint8)
-    before = n_merged
+def _follow_chains(clusters: _Clusters, alive: np.ndarray, pairs: np.ndarray) -> int:
+    """Make every merge that the candidate lists can prove. Note them in `pairs`, and count them."""
+    gap, bound = clusters.gap, clusters.bound
+    state = np.full(len(gap), _FREE, np.uint8)
+    count = 0
     for start in alive:
-        while clusters.parent[start] == start and state[start] == free:
-            top = 0
-            chain[top], state[start] = start, chained
-            while top >= 0:
-                tip = chain[top]
-                nearest = clusters.candidates[tip, 0]
-                if nearest < 0 or clusters.size[nearest] != clusters.seen_size[tip]:
-                    _review(clusters, tip, tip)
-                    nearest = clusters.candidates[tip, 0]
-                proven = nearest >= 0 and clusters.gap[tip] <= clusters.bound[tip]
-                # Only rounding can lead back into the chain, so that counts as a tie too.
-                if top > 0 and (
-                    links[top - 1] <= min(clusters.gap[tip], clusters.bound[tip])
-                    or (proven and state[nearest] == chained)
-                ):
-                    _merge(clusters, chain[top - 1], tip, links[top - 1])
-                    clusters.absorbed[n_merged] = tip
-                    n_merged += 1
-                    state[chain[top - 1]] = free
-                    top -= 2
-                elif proven and state[nearest] == free:
-                    links[top] = clusters.gap[tip]
-                    top += 1
-                    chain[top], state[nearest] = nearest, chained
-                else:
-                    state[chain[: top + 1]] = waiting
-                    break
-    return n_merged - before
+        chain = [start]
+        while state[chain[-1]] != _STUCK:
+            tip = chain[-1]
+            state[tip] = _CHAINED
+            if clusters.size[clusters.candidates[tip, 0]] != clusters.seen_size[tip]:
+                _review(clusters, tip, tip)
+            nearest, proven = clusters.candidates[tip, 0], gap[tip] <= bound[tip]
+            # Only rounding can lead back into the chain, so that counts as a tie too.
+            if len(chain) > 1 and (
+                gap[chain[-2]] <= min(gap[tip], bound[tip])
+                or (proven and state[nearest] == _CHAINED)
+            ):
+                b, a = chain.pop(), chain.pop()
+                _merge(clusters, a, b)
+                pairs[count] = a, b
+                count += 1
+                state[a], state[b] = _FREE, _STUCK
+                if not chain:
+                    chain.append(a)
+            elif proven and state[nearest] == _FREE:
+                chain.append(nearest)
+            else:
+                state[np.array(chain)] = _STUCK
+    return count
 
 
 @compiled
-def _merge(clusters: _Clusters, a: int, b: int, gap: float) -> None:
-    """Let `a` absorb `b`."""
+def _merge(clusters: _Clusters, a: int, b: int) -> None:
+    """Let `a` absorb `b`, its nearest neighbour."""
+    mean, variance, height = clusters.mean, clusters.variance, clusters.height
     share = clusters.size[b] / (clusters.size[a] + clusters.size[b])
-    apart = 0.0
-    for j in range(clusters.mean.shape[1]):
-        step = clusters.mean[b, j] - clusters.mean[a, j]
-        clusters.mean[a, j] += share * step
-        apart += step * step
-    from_a = (1 - share) * (clusters.variance[a] + share * apart)
-    clusters.variance[a] = from_a + share * clusters.variance[b]
+    apart = squared_distance(mean[a], mean[b])
+    variance[a] = (1 - share) * (variance[a] + share * apart) + share * variance[b]
+    mean[a] += share * (mean[b] - mean[a])
     clusters.bound[a] = (1 - share) * clusters.bound[a] + share * clusters.bound[b]
-    clusters.height[a] = clusters.height[b] = max(gap, clusters.height[a], clusters.height[b])
+    height[a] = height[b] = max(clusters.gap[a], height[a], height[b])
     clusters.size[a] += clusters.size[b]
     clusters.size[b] = 0
-    clusters.parent[b] = clusters.partner[b] = a
+    clusters.parent[b] = a
     _review(clusters, a, b)
 
 
@@ -220,35 +208,21 @@ def _review_all(clusters: _Clusters, searched: np.ndarray) -> None:
 @compiled
 def _review(clusters: _Clusters, a: int, b: int) -> None:
     """Make `a`'s list from the present forms of its own candidates and of `b`'s."""
-    k = clusters.candidates.shape[1]
-    found, gaps = np.empty(2 * k, np.int64), np.empty(2 * k)
-    count = 0
+    k = _CANDIDATES
+    found, gaps = np.full((1, k + 1), a), np.full((1, k + 1), np.inf)  # The last sets the bound.
     for entry in range(k if a == b else 2 * k):
-        other = clusters.candidates[a if entry < k else b, entry % k]
-        if other < 0:
-            continue
-        other = _root(clusters.parent, other)
+        other = _root(clusters.parent, clusters.candidates[a if entry < k else b, entry % k])
         known = other == a
-        for i in range(count):
-            known |= found[i] == other
-        if known:
-            continue
-        apart = 0.0
-        for j in range(clusters.mean.shape[1]):
-            apart += (clusters.mean[a, j] - clusters.mean[other, j]) ** 2
-        gap = apart + (clusters.variance[a] + clusters.variance[other])
-        place = count
-        while place > 0 and gaps[place - 1] > gap:
-            found[place], gaps[place] = found[place - 1], gaps[place - 1]
-            place -= 1
-        found[place], gaps[place] = other, gap
-        count += 1
-    for i in range(k):
-        clusters.candidates[a, i] = found[i] if i < count else -1
-    if count > k:
-        clusters.bound[a] = min(clusters.bound[a], gaps[k])
-    clusters.gap[a] = gaps[0] if count else np.inf
-    clusters.seen_size[a] = clusters.size[found[0]] if count else 0
+        for place in range(k + 1):
+            known |= found[0, place] == other
+        if not known:
+            spread = clusters.variance[a] + clusters.variance[other]
+            gap = squared_distance(clusters.mean[a], clusters.mean[other]) + spread
+            insert(found, gaps, 0, other, gap)
+    clusters.candidates[a] = found[0, :k]
+    clusters.bound[a] = min(clusters.bound[a], gaps[0, k])
+    clusters.gap[a] = gaps[0, 0]
+    clusters.seen_size[a] = clusters.size[found[0, 0]]
 
 
 @compiled
@@ -260,15 +234,14 @@ def _root(parent: np.ndarray, point: int) -> int:
 
 
 @compiled
-def _number_nodes(a: np.ndarray, b: np.ndarray, heights: np.ndarray) -> np.ndarray:
+def _number_nodes(pairs: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """Turn merges between points, lowest first, into SciPy's rows."""
-    n = len(a) + 1
+    n = len(pairs) + 1
     parent, size = np.arange(2 * n - 1), np.ones(2 * n - 1)
     linkage = np.empty((n - 1, 4))
     for i in range(n - 1):
-        left, right = _root(parent, a[i]), _root(parent, b[i])
+        left, right = _root(parent, pairs[i, 0]), _root(parent, pairs[i, 1])
         parent[left] = parent[right] = n + i
         size[n + i] = size[left] + size[right]
-        linkage[i, 0], linkage[i, 1] = min(left, right), max(left, right)
-        linkage[i, 2], linkage[i, 3] = heights[i], size[n + i]
+        linkage[i] = float(min(left, right)), float(max(left, right)), heights[i], size[n + i]
     return linkage

@@ -16,6 +16,7 @@ from bowlab.runtime.checks import check_range
 from bowlab.runtime.loaded import code_fingerprint
 from bowlab.runtime.parallel import compiled, map_blocks
 from bowlab.vocabulary.clusters import count_pairs, membership
+from bowlab.vocabulary.neighbours import squared_distance
 from bowlab.vocabulary.tree import WordTree
 from bowlab.vocabulary.vocabulary import Vocabulary
 
@@ -104,10 +105,10 @@ class CPMWords(Words):
         """Threshold, words and, given classes, the three precisions, at every merge height."""
         return self.vocabulary_.curve
 
-    def cut(self, threshold: float) -> Vocabulary:
-        """The vocabulary at another threshold, with no new clustering."""
+    def cut(self, threshold: float | None = None, *, n_words: int | None = None) -> Vocabulary:
+        """The vocabulary at another threshold, or with at most `n_words`, from the same tree."""
         check_is_fitted(self, "vocabulary_")
-        return self.vocabulary_.cut(threshold)
+        return self.vocabulary_.cut(threshold, n_words=n_words)
 
 
 def _tree_of(features: Features) -> WordTree:
@@ -145,11 +146,6 @@ def _nearest_members(
 ) -> np.ndarray:
     nearest = np.empty(len(points), np.int32)
     for i, word in enumerate(words):
-        least = np.float32(np.inf)
-        for member in members[starts[word] : starts[word + 1]]:
-            gap = np.float32(0)
-            for j in range(points.shape[1]):
-                gap += (points[i, j] - patches[member, j]) ** 2
-            if gap < least:
-                least, nearest[i] = gap, member
+        own = members[starts[word] : starts[word + 1]]
+        nearest[i] = own[np.array([squared_distance(points[i], patches[m]) for m in own]).argmin()]
     return nearest

@@ -30,15 +30,6 @@ class Graph(NamedTuple):
     neighbours: np.ndarray
 
 
-class _Edges(NamedTuple):
-    """One tile's edges: each joins `rows[pair[0]]` to `columns[pair[1]]` from its level up."""
-
-    rows: np.ndarray
-    columns: np.ndarray
-    pairs: np.ndarray
-    levels: np.ndarray
-
-
 def attraction_graph(
     centres: np.ndarray, small: np.ndarray, classes: np.ndarray, thresholds: Sequence[float]
 ) -> Graph:
@@ -53,7 +44,7 @@ def attraction_graph(
     words = np.arange(len(centres))
     if (stride := len(words) // _PROBE) > 1:
         probe = _edges_among(words[::stride], centres, small, classes, limits)
-        expected = stride**2 * sum(len(edges.levels) for edges in probe)
+        expected = stride**2 * sum(len(levels) for *_, levels in probe)
         if expected > MAX_EDGES:
             raise ValueError(
                 f"Refining {len(centres):,} words up to a threshold of {thresholds[-1]:g} needs "
@@ -65,12 +56,12 @@ def attraction_graph(
     # A counting sort, by word and then by level.
     counts = np.zeros((len(words), len(limits)), np.int64)
     for edges in tiles:
-        _enter_edges(edges, counts, np.empty(0, np.int32))
+        _enter_edges(*edges, counts, np.empty(0, np.int32))
     stops = np.cumsum(counts).reshape(counts.shape)
     cursors = stops - counts
     graph = Graph(cursors[:, 0].copy(), stops, np.empty(counts.sum(), np.int32))
     while tiles:
-        _enter_edges(tiles.pop(), cursors, graph.neighbours)
+        _enter_edges(*tiles.pop(), cursors, graph.neighbours)
     return graph
 
 
@@ -80,19 +71,22 @@ def _edges_among(
     small: np.ndarray,
     classes: np.ndarray,
     limits: np.ndarray,
-) -> list[_Edges]:
+) -> list[tuple[np.ndarray, ...]]:
+    """For each tile: its rows' and columns' words, and its edges' flat places and first levels."""
     # Most words have one class. With those in order, most tiles share no class and are skipped.
     own = classes[words]
     words = words[np.lexsort((own.argmax(axis=1), own.sum(axis=1) > 1))]
     in_strip = np.logical_or.reduceat(classes[words], np.arange(0, len(words), TILE))
-    padded = np.pad(classes, ((0, 0), (0, -classes.shape[1] % 64)))
-    class_bits = np.ascontiguousarray(np.packbits(padded, axis=1)).view(np.uint64)
-    tiles = []
+    tiles: list[tuple[np.ndarray, ...]] = []
 
     def visit(tile: np.ndarray, row: int, column: int) -> None:
         rows, columns = words[row : row + TILE], words[column : column + TILE]
-        pairs, levels = _tile_edges(tile, rows, columns, small, class_bits, limits)
-        tiles.append(_Edges(rows, columns, pairs, levels))
+        common = in_strip[row // TILE] & in_strip[column // TILE]
+        shared = np.matmul(classes[rows][:, common], classes[columns][:, common].T, dtype="f4")
+        attract = (tile <= limits[-1]) & (shared > 0) & (small[rows, None] | small[columns])
+        places = np.flatnonzero(np.triu(attract, 1) if row == column else attract)
+        levels = np.searchsorted(limits, tile.ravel()[places])
+        tiles.append((rows, columns, places.astype(np.uint32), levels.astype(np.uint8)))
 
     Distances(centres[words]).visit_pairs(visit, wanted=in_strip @ in_strip.T)
     return tiles
@@ -100,69 +94,33 @@ def _edges_among(
 
 def correlation_clusters(graph: Graph, seed: int | None = 0) -> np.ndarray:
     """(thresholds, words) group numbers, each a local optimum reached from all words alone."""
-    n, n_levels = graph.stops.shape
+    n = len(graph.starts)
     order = np.random.default_rng(seed).permutation(n)
-    groups = np.tile(np.arange(n, dtype=np.int32), (n_levels, 1))
-    sizes = np.ones((n_levels, n), np.int32)
-    stops = np.ascontiguousarray(graph.stops.T)
 
-    def improve(level: int) -> int:
-        edges = graph.starts, stops[level], graph.neighbours
-        return _move_each(*edges, order, groups[level], sizes[level])
+    def search(stops: np.ndarray) -> np.ndarray:
+        group, size = np.arange(n, dtype=np.int32), np.ones(n, np.int32)
+        while _move_each(graph.starts, stops, graph.neighbours, order, group, size):
+            pass
+        return group
 
-    moving = list(reversed(range(n_levels)))  # The longest tasks go first.
-    with threads() as pool:
-        while moving:
-            moves = list(pool.map(improve, moving))
-            moving = [level for level, moved in zip(moving, moves, strict=True) if moved]
-    return groups
+    with threads() as pool:  # The highest thresholds take longest, so they go first.
+        return np.array(list(pool.map(search, graph.stops.T[::-1].copy())))[::-1]
 
 
 @compiled
-def _tile_edges(
-    tile: np.ndarray,
+def _enter_edges(
     rows: np.ndarray,
     columns: np.ndarray,
-    small: np.ndarray,
-    class_bits: np.ndarray,
-    limits: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each edge's place within the tile, and the first threshold that admits it.
-
-    Entries are always written and only sometimes counted, since a branch would mispredict.
-    """
-    pairs = np.empty((tile.size, 2), np.uint16)
-    levels = np.empty(tile.size, np.uint8)
-    close = np.empty(len(columns), np.int64)
-    on_diagonal = rows[0] == columns[0]
-    reach = limits[-1]
-    count = 0
-    for i, u in enumerate(rows):
-        n_close = 0
-        for j in range(i + 1 if on_diagonal else 0, len(columns)):
-            close[n_close] = j
-            n_close += tile[i, j] <= reach
-        for j in close[:n_close]:
-            shared = np.uint64(0)
-            for part in range(class_bits.shape[1]):
-                shared |= class_bits[u, part] & class_bits[columns[j], part]
-            level = 0
-            for limit in limits:
-                level += tile[i, j] > limit
-            pairs[count, 0], pairs[count, 1] = i, j
-            levels[count] = level
-            count += (shared != 0) & (small[u] | small[columns[j]])
-    return pairs[:count].copy(), levels[:count].copy()
-
-
-@compiled
-def _enter_edges(edges: _Edges, cursors: np.ndarray, neighbours: np.ndarray) -> None:
+    places: np.ndarray,
+    levels: np.ndarray,
+    cursors: np.ndarray,
+    neighbours: np.ndarray,
+) -> None:
     """Write each edge at both its words' cursors. With no `neighbours`, only count."""
-    for edge, level in enumerate(edges.levels):
-        u, v = edges.rows[edges.pairs[edge, 0]], edges.columns[edges.pairs[edge, 1]]
+    for edge, level in enumerate(levels):
+        u, v = rows[places[edge] // len(columns)], columns[places[edge] % len(columns)]
         if len(neighbours):
-            neighbours[cursors[u, level]] = v
-            neighbours[cursors[v, level]] = u
+            neighbours[cursors[u, level]], neighbours[cursors[v, level]] = v, u
         cursors[u, level] += 1
         cursors[v, level] += 1
 

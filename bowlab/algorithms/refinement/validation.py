@@ -4,7 +4,7 @@ A vocabulary remembers the images that it was fitted on, so cross-validating onl
 on them says little about new images. Its settings are chosen on a hold-out instead.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,10 @@ from bowlab.classify.metrics import mean_score
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features
 from bowlab.vocabulary.histograms import word_histograms
+from bowlab.vocabulary.quantisation import k_nearest_centres
 from bowlab.vocabulary.vocabulary import Vocabulary
+
+_REMEMBERED = 4
 
 
 def hold_out(features: Features, seed: int | None = 0) -> tuple[Features, Features]:
@@ -37,16 +40,37 @@ def held_out_outputs(
     """For each grouping of a vocabulary's words, the output for `held` after training on `fit`."""
     # The lowest thresholds often merge nothing, and need be judged only once.
     distinct = {groups.tobytes(): groups for groups in groupings}
-    seen = vocabulary.quantise_merged(fit, list(distinct.values()))
-    unseen = vocabulary.quantise_merged(held, list(distinct.values()))
-    units = fit.images.units()
+    seen, unseen = _merged_quantiser(vocabulary, fit), _merged_quantiser(vocabulary, held)
     outputs = {}
-    for i, (key, groups) in enumerate(distinct.items()):
-        n_words = groups.max() + 1
-        histograms = word_histograms(seen[i], n_words, fit)
-        trained = clone(machine).fit(histograms, fit.images.labels, units)
-        outputs[key] = trained.output(word_histograms(unseen[i], n_words, held))
+    for key, groups in distinct.items():
+        merged = vocabulary.merged(groups)
+        histograms = word_histograms(seen(groups, merged), len(merged), fit)
+        trained = clone(machine).fit(histograms, fit.images.labels, fit.images.units())
+        outputs[key] = trained.output(word_histograms(unseen(groups, merged), len(merged), held))
     return [outputs[groups.tobytes()] for groups in groupings]
+
+
+def _merged_quantiser(vocabulary: Vocabulary, features: Features) -> Callable:
+    """A quick `merged.quantise(features)`, for many mergers of one vocabulary.
+
+    Most centres do not move. So the nearest is one of those that moved, or else the first to stay
+    among a few that were nearest before.
+    """
+    near, gaps = vocabulary.nearest(features, min(_REMEMBERED, len(vocabulary.centres)))
+
+    def quantise(groups: np.ndarray, merged: Vocabulary) -> np.ndarray:
+        if len(merged.centres) == len(vocabulary.centres):  # It kept them all.
+            return groups[near[:, 0]]
+        moved = np.bincount(groups) > 1
+        rival, gap = k_nearest_centres(features.descriptors, merged.centres[moved], 1)
+        words = np.hstack([groups[near], np.flatnonzero(moved)[rival]])
+        offers = np.hstack([np.where(moved[groups[near]], np.inf, gaps), gap])
+        words = words[np.arange(len(words)), offers.argmin(axis=1)]
+        unsure = np.flatnonzero(offers.min(axis=1) > gaps[:, -1])
+        words[unsure] = merged.quantise(features.take(unsure))
+        return words
+
+    return quantise
 
 
 def smallest_of_the_best(

@@ -15,6 +15,8 @@ import pandas as pd
 from bowlab.runtime.parallel import blocks, compiled
 from bowlab.runtime.progress import progress
 
+Buckets = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 def balls(tuples: np.ndarray, weights: np.ndarray, alpha: float) -> np.ndarray:
     """Each vertex's cluster. `tuples` is (v, m), with no label in two columns."""
@@ -46,7 +48,7 @@ def number_rows(rows: np.ndarray) -> np.ndarray:
     return numbers
 
 
-def bucket_lists(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def bucket_lists(keys: np.ndarray) -> Buckets:
     """`members, starts, stops`, where `members[starts[k] : stops[k]]` are the rows with key k."""
     sizes = np.bincount(keys.ravel())
     stops = np.cumsum(sizes)
