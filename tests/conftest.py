@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 import bowlab
+from tests.browser import jupyter  # noqa: F401
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
