@@ -204,6 +204,6 @@ def _row(vocabulary: Vocabulary, word: int, label: object, auc: float) -> Row:
     return Row(
         tiles_of(found.features, own_first[:4]),
         word_title(vocabulary, word),
-        f"{kind_of(vocabulary, word)} word, right {auc:.0%} of the time".strip(),
+        f"{kind_of(vocabulary, word)} {auc:.0%}".strip(),
         word,
     )

@@ -35,10 +35,9 @@ class ShownExplanation(Explanation, Printable):
 
     @property
     def kinds(self) -> pd.DataFrame:
-        """Each kind of word's `share` of the evidence, and its `contribution` on balance."""
-        evidence = self.contributions.abs()
-        table = {"share": evidence / evidence.sum(), "contribution": self.contributions}
-        return pd.DataFrame(table).sort_index().groupby(self.vocabulary.kinds, sort=False).sum()
+        """Each kind of word's `contribution` on balance, and its `share` of those, for or against."""
+        sums = self.contributions.sort_index().groupby(self.vocabulary.kinds, sort=False).sum()
+        return pd.DataFrame({"share": sums.abs() / (sums.abs().sum() or 1), "contribution": sums})
 
     def picture(self) -> Annotated:
         """The picture, with contours round the places that speak for and against the class."""
@@ -69,14 +68,18 @@ class ShownExplanation(Explanation, Printable):
             start = f", starting from {self.baseline:+.3f}" if self.baseline else ""
             how = f"It is the sum of what each word adds or takes away{start}."
         kinds = [
-            f"{kind} holds {share:.0%} ({contribution:+.3f} on balance)"
+            f"{share:.0%} {kind} ({contribution:+.3f})"
             for kind, share, contribution in self.kinds.itertuples()
         ]
         return (
             f"The score for “{self.label}” against {rival} is {self.value:+.3f}. {how} "
             f"The words on show ({len(shown):,} of the picture's {len(self.contributions):,}) "
             f"hold {self.share(shown):.0%} of the evidence."
-        ) + (f" Of all the evidence, {', '.join(kinds[:-1])} and {kinds[-1]}." if kinds[1:] else "")
+        ) + (
+            f" On balance, the evidence is {', '.join(kinds[:-1])} and {kinds[-1]}."
+            if kinds[1:]
+            else ""
+        )
 
     def parts(self) -> list[Any]:
         picture, reasons = self.picture(), self.reasons()
