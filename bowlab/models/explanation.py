@@ -36,25 +36,25 @@ class Explanation(NamedTuple):
         return float(evidence[evidence.index.isin(list(words))].sum() / (evidence.sum() or 1))
 
 
-class _Margin(NamedTuple):
-    """A decision value as a function of a histogram: kernel(x, support) @ weights + baseline."""
-
-    kernel: str
-    sigma: float
-    support: sparse.csr_array
-    weights: np.ndarray
-    baseline: float
-
-
 def explain_histogram(
     model: BagOfWordsClassifier, histogram: sparse.csr_array, label: object, versus: object = None
 ) -> Explanation:
     """`explain`, for a picture's (1, bins) histogram."""
-    margin = _margin(model, label, versus)
-    value, shares = _shares(margin, histogram, len(model.vocabulary_))
-    words = np.unique(histogram.indices % len(model.vocabulary_))
-    contributions = _by_word(pd.Series(shares[words], words))
-    return Explanation(value, margin.baseline, contributions, margin.kernel in SUMS_OVER_BINS)
+    machine, n_words = model.classifier_, len(model.vocabulary_)
+    mix = _contest(model, label, versus)
+    weights, baseline = mix @ machine.weights_, float(mix @ machine.intercepts_)
+    words = np.flatnonzero(np.bincount(histogram.indices % n_words))
+    if exact := machine.kernel in SUMS_OVER_BINS:
+        rows = machine.support_.indptr, machine.support_.indices, machine.support_.data
+        by_bin = _bin_shares(histogram.toarray()[0], *rows, weights, machine.kernel == "linear")
+        value, shares = by_bin.sum(), by_bin.reshape(-1, n_words).sum(axis=0)[words]
+    else:
+        sigma = np.broadcast_to(machine.sigma_, len(model.classes_))[_place(model, label)]
+        now = KERNELS[machine.kernel](histogram, machine.support_)[0]
+        value = np.exp(-now / sigma) @ weights
+        without = now + _emptied(machine.kernel, histogram, machine.support_, n_words)[words]
+        shares = value - np.exp(-without / sigma) @ weights
+    return Explanation(baseline + float(value), baseline, _by_word(pd.Series(shares, words)), exact)
 
 
 def leaning(model: BagOfWordsClassifier, label: object) -> pd.Series:
@@ -79,13 +79,13 @@ def leaning(model: BagOfWordsClassifier, label: object) -> pd.Series:
     3
     """
     check_model(model)
-    margin = _margin(model, label, None)
-    n_words = len(model.vocabulary_)
     rows = np.flatnonzero(model.training_images_.membership[:, _place(model, label)])
     rows = np.random.default_rng(0).permutation(rows)[:_IMAGES_LEANT_ON]
     histograms = model.ignoring(model.histograms_[rows])
-    shares = map_blocks(lambda row: _shares(margin, histograms[row], n_words)[1], len(rows), 1)
-    return _by_word(pd.Series(sum(shares, np.zeros(n_words)) / max(len(rows), 1)))
+    total = np.zeros(len(model.vocabulary_))
+    for why in map_blocks(lambda i: explain_histogram(model, histograms[i], label), len(rows), 1):
+        total[why.contributions.index] += why.contributions.to_numpy()
+    return _by_word(pd.Series(total / max(len(rows), 1)))
 
 
 def patch_contributions(explanation: Explanation, words: np.ndarray) -> np.ndarray:
@@ -94,23 +94,13 @@ def patch_contributions(explanation: Explanation, words: np.ndarray) -> np.ndarr
     return contributions / np.bincount(words)[words]
 
 
-def _shares(margin: _Margin, histogram: sparse.csr_array, n_words: int) -> tuple[float, np.ndarray]:
-    """The value of one histogram, and every word's contribution."""
-    kernel, sigma, support, weights, baseline = margin
-    if kernel in SUMS_OVER_BINS:
-        rows = support.indptr, support.indices, support.data
-        by_bin = _bin_shares(histogram.toarray()[0], *rows, weights, kernel == "linear")
-        return baseline + by_bin.sum(), by_bin.reshape(-1, n_words).sum(axis=0)
+def _emptied(
+    kernel: str, histogram: sparse.csr_array, support: sparse.csr_array, n_words: int
+) -> np.ndarray:
+    """(words, training images): what emptying a word's bins adds to a histogram's distances."""
     x, s = histogram.data[:, None], support[:, histogram.indices].T.toarray()
-    # What emptying each of the image's bins would add to its distance from each training image.
-    emptied = (s - (x - s) ** 2 / (x + s)) / 2 if kernel == "chi2" else s**2 - (x - s) ** 2
-    words, word_of_bin = np.unique(histogram.indices % n_words, return_inverse=True)
-    now = KERNELS[kernel](histogram, support)[0]
-    without = now + membership(word_of_bin, len(words)) @ emptied
-    value = np.exp(-now / sigma) @ weights
-    shares = np.zeros(n_words)
-    shares[words] = value - np.exp(-without / sigma) @ weights
-    return baseline + value, shares
+    by_bin = (s - (x - s) ** 2 / (x + s)) / 2 if kernel == "chi2" else s**2 - (x - s) ** 2
+    return membership(histogram.indices % n_words, n_words) @ by_bin
 
 
 @compiled
@@ -141,7 +131,8 @@ def check_model(model: object) -> None:
     check_is_fitted(model, "classifier_")
 
 
-def _margin(model: BagOfWordsClassifier, label: object, versus: object) -> _Margin:
+def _contest(model: BagOfWordsClassifier, label: object, versus: object) -> np.ndarray:
+    """The weight of each of the model's machines in a class's score."""
     machine = model.classifier_
     own = _place(model, label)
     classes = np.arange(len(model.classes_))
@@ -150,10 +141,7 @@ def _margin(model: BagOfWordsClassifier, label: object, versus: object) -> _Marg
     if versus == label:
         raise ValueError("A class cannot be explained against itself.")
     rivals = np.delete(classes, own) if versus is None else classes[[_place(model, versus)]]
-    mix = (classes == own).astype(float) if machine.multilabel_ else machine.contest(own, rivals)
-    sigma = np.broadcast_to(machine.sigma_, len(classes))[own]
-    baseline = float(mix @ machine.intercepts_)
-    return _Margin(machine.kernel, sigma, machine.support_, mix @ machine.weights_, baseline)
+    return (classes == own).astype(float) if machine.multilabel_ else machine.contest(own, rivals)
 
 
 def _by_word(shares: pd.Series) -> pd.Series:

@@ -14,18 +14,21 @@ from bowlab.algorithms.refinement.pruning import PrunedWords
 from bowlab.algorithms.vwa.words import AggregatedWords
 from bowlab.algorithms.words import Words
 from bowlab.datasets.image_set import ImageSet
+from bowlab.datasets.labels import folded
 from bowlab.features.features import Features
 from bowlab.models.inputs import Images, as_data, images_of
-from bowlab.plots.captions import kind_of, origin, word_title
+from bowlab.plots.captions import kind_of, origin
 from bowlab.plots.display import beside
-from bowlab.plots.html import Html, count, div, note, tag
-from bowlab.plots.mosaic import Mosaic, Row, tiles_of
+from bowlab.plots.html import Html, count, div, legend, note, tag
+from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_row
 from bowlab.plots.printing import Printable, wrapped
 from bowlab.runtime.sharing import parts
 from bowlab.vocabulary.distinctive import standing_out
 from bowlab.vocabulary.vocabulary import Vocabulary, vocabulary_of
 
-_ALIKE = 0.1  # A word is like this share of the words of its kind: those nearest to it.
+_WORDS, _PATCHES = 3, 4  # For each class, and for each word.
+_ALIKE = 0.2  # A word is like this share of the words of its kind: those nearest to it.
+_SAME_KIND = 0.1  # What a word's AUC is docked for each word of its kind that is shown already.
 _INCHES, _GAP, _LINE = 7.6, 0.2, 0.16  # A figure's width, the gap between words, a line's height.
 
 
@@ -69,7 +72,7 @@ class WordsByClass(Printable):
         return -y
 
     def _mosaics(self, label: object) -> list[Mosaic]:
-        return [Mosaic([row], columns=4, side=72) for row in self.rows[label]]
+        return [Mosaic([row], columns=_PATCHES, side=72) for row in self.rows[label]]
 
 
 class DistinctiveWords(Printable, pd.DataFrame):
@@ -90,19 +93,20 @@ class DistinctiveWords(Printable, pd.DataFrame):
                 f"Commoner in “{label}” pictures: word #{best[0]} ranks one of them above another "
                 f"picture {aucs[best[0]]:.0%} of the time."
                 if best
-                else f"No word is commoner in its {count(size, 'picture')} than chance allows."
+                else f"No word stands out in its {count(size, 'picture')} by more than luck allows."
             )
         groups = "" if images.groups is None else f" in {count(len(set(images.groups)), 'group')}"
         caption = (
-            "A word is a kind of small patch. Ranking pictures by how much of a word they have "
-            "would be right 50% of the time by luck. These words beat shuffled labels, allowing "
-            f"for all {len(self.vocabulary):,} that were tried on {count(len(images), 'picture')}"
-            f"{groups}. The best words tend to do less well on new pictures."
+            "A word is a kind of small patch. Its percentage is how often its frequency ranks a "
+            "picture of the class above another. Luck gives 50%. A word is shown only if it beats "
+            f"shuffled labels, allowing for all {count(len(self.vocabulary), 'word')} tried on "
+            f"{count(len(images), 'picture')}{groups}. On new pictures, expect lower percentages."
         )
         return WordsByClass(sentences, rows, caption)
 
     def html(self) -> Html:
-        return self.by_class().html()
+        classes = self.vocabulary.occurrences.features.images.classes
+        return tag("div", self.by_class().html(), legend(classes))
 
     def parts(self) -> list[Any]:
         return [self.by_class()]
@@ -133,37 +137,36 @@ def distinctive_words(model_or_words: Any, images: Images | None = None) -> Dist
     >>> distinctive_words(words).columns.tolist()
     ['class', 'word', 'auc', 'p']
     """
-    vocabulary = vocabulary_of(model_or_words)
+    vocabulary = words = vocabulary_of(model_or_words)
     if images is not None or needs_new_images(model_or_words):
-        vocabulary = vocabulary.on(_new_features(model_or_words, images))
+        vocabulary = words.on(_new_features(model_or_words, images)).with_off(words.off)
     found = vocabulary.occurrences
     found.features.images.require_labels("Finding distinctive words")
     table = DistinctiveWords(standing_out(found.frequencies(), found.features.images))
-    table.vocabulary, table.origin = vocabulary, origin(vocabulary, model_or_words)
+    table.vocabulary = vocabulary
+    table.origin = "" if words.features is None else origin(words, model_or_words)
     return table
 
 
 def needs_new_images(model_or_words: object) -> bool:
     """Whether labels may have had a part in making some words. Words of unknown origin may."""
-    for part in parts([model_or_words, getattr(model_or_words, "words_", None)]):
-        ignores_labels = (
-            type(part) in (KMeansWords, RadiusWords, AggregatedWords, WordsByKind)
-            or (type(part) is CPMWords and part.threshold is not None)
-            or (type(part) is PrunedWords and part.words is not None)
-        )
-        if isinstance(part, Words | Vocabulary) and not ignores_labels:
-            return True
-    return False
+    return not all(
+        type(part) in (KMeansWords, RadiusWords, AggregatedWords, WordsByKind)
+        or (type(part) is CPMWords and part.threshold is not None)
+        or (type(part) is PrunedWords and part.words is not None)
+        for part in parts([model_or_words, getattr(model_or_words, "words_", None)])
+        if isinstance(part, Words | Vocabulary)
+    )
 
 
 def _new_features(model_or_words: Any, images: Images | None) -> Features:
     """The features of those images whose labels had no part in making the words."""
     data = as_data([] if images is None else images)
     is_new = np.ones(len(images_of(data)), bool)
-    if needs_new_images(model_or_words):
-        for part in [vocabulary_of(model_or_words), *parts(model_or_words)]:
-            if isinstance(part, Vocabulary) and part.features is not None:
-                is_new &= ~_taught(images_of(data), part.features.images)
+    makers = [vocabulary_of(model_or_words), *parts(model_or_words)]
+    for part in makers if needs_new_images(model_or_words) else []:
+        if isinstance(part, Vocabulary) and part.features is not None:
+            is_new &= ~_taught(images_of(data), part.features.images)
     if not is_new.any():
         raise ValueError(
             "These words may have been fitted to their images' labels, so on those images they "
@@ -179,31 +182,31 @@ def _new_features(model_or_words: Any, images: Images | None) -> Features:
 
 
 def _taught(images: ImageSet, made_from: ImageSet) -> np.ndarray:
-    """Which images are among those that words were made from, or in a group with one."""
-    grouped = images.groups is not None and made_from.groups is not None
-    return images.among(made_from) | (grouped and np.isin(images.groups, made_from.groups))
+    """Which images are among the labelled ones that made some words, or in a group with one."""
+    taught = images.among(made_from)
+    if images.groups is not None and made_from.groups is not None:
+        taught |= np.isin([*map(folded, images.groups)], [*map(folded, made_from.groups)])
+    return taught & (made_from.labels is not None)
 
 
-def _unalike(vocabulary: Vocabulary, aucs: pd.Series, most: int = 3) -> list[int]:
-    """The best few words, passing over those that are like a better one."""
+def _unalike(vocabulary: Vocabulary, aucs: pd.Series) -> list[int]:
+    """The best few words, passing over those that are like a better one. Other kinds go first."""
     best: list[int] = []
-    while len(aucs) and len(best) < most:
+    while len(aucs) and len(best) < _WORDS:
         best.append(word := aucs.idxmax())
+        same_kind = vocabulary.kind_index == vocabulary.kind_index[word]
         centre = vocabulary.centres[np.argmax(vocabulary.word_of_centre == word)]
-        n_alike = int(_ALIKE * np.sum(vocabulary.kind_index == vocabulary.kind_index[word]))
-        aucs = aucs.drop([word, *vocabulary.nearest_words(centre, n_alike).index], errors="ignore")
+        alike = vocabulary.nearest_words(centre, int(_ALIKE * same_kind.sum())).index
+        aucs = (aucs - _SAME_KIND * same_kind[aucs.index]).drop([word, *alike], errors="ignore")
     return best
 
 
 def _row(vocabulary: Vocabulary, word: int, label: object, auc: float) -> Row:
     """A word's most typical patches, from different images of the class if there are enough."""
     found = vocabulary.occurrences
-    patches = found.members(word, varied=True)
-    shows = found.features.images.membership[:, found.features.images.classes == label].any(axis=1)
-    own_first = patches[np.argsort(~shows[found.features.image_index[patches]], kind="stable")]
-    return Row(
-        tiles_of(found.features, own_first[:4]),
-        word_title(vocabulary, word),
-        f"{kind_of(vocabulary, word)} {auc:.0%}".strip(),
-        word,
-    )
+    features, patches = found.features, found.members(word, varied=True)
+    shows = features.images.membership[:, features.images.classes == label].any(axis=1)
+    own_first = patches[np.argsort(~shows[features.image_index[patches]], kind="stable")]
+    remark = f"{kind_of(vocabulary, word)} {auc:.0%}".strip()
+    tiles = tiles_of(features, own_first[:_PATCHES])
+    return word_row(vocabulary, word, 0)._replace(tiles=tiles, note=remark)

@@ -35,7 +35,7 @@ class ShownExplanation(Explanation, Printable):
 
     @property
     def kinds(self) -> pd.DataFrame:
-        """Each kind of word's `contribution` on balance, and its `share` of those, for or against."""
+        """Each kind of word's `contribution` on balance, and its `share` of them by size."""
         sums = self.contributions.sort_index().groupby(self.vocabulary.kinds, sort=False).sum()
         return pd.DataFrame({"share": sums.abs() / (sums.abs().sum() or 1), "contribution": sums})
 
