@@ -62,7 +62,7 @@ def false_alarms():
             np.arange(n) // 12,
         ),
         "A table with entries left out": lambda rng: (
-            pd.DataFrame(rng.choice([1, 0, -1], (n, 4), p=[0.15, 0.1, 0.75])),
+            bowlab.label_table(rng.choice([1, 0, -1], (n, 4), p=[0.15, 0.1, 0.75]), absent=-1),
             None,
         ),
     }

@@ -79,7 +79,8 @@ def test_copies_count_once():
 @pytest.mark.parametrize("absent", [-1, 0])
 def test_a_tables_left_out_entries_count_for_neither_side(absent):
     cat = np.repeat([1, 0 if absent else 1, absent], [20, 60, 40])
-    labels = pd.DataFrame({"cat": cat, "never": absent, "always": 1})
+    table = pd.DataFrame({"cat": cat, "never": absent, "always": 1})
+    labels = bowlab.label_table(table, absent=absent)
     found = frequencies(120, effect=planted(50, np.repeat([1.5, 2, 0], [20, 60, 40]), 1))
     table = standing_out(found, images_with(labels)).query("word == 50")
     counted = (cat == 1) | (cat == absent)
