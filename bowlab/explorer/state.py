@@ -120,7 +120,7 @@ class State:
         tabs = ["Words", "Map", *history, "Picture", "Search"]
         return [
             *(["Classes", *tabs, "Predictions", "Shortcuts"] if self.judgement else tabs),
-            "Yours",
+            "My words",
         ]
 
     @gesture

@@ -44,7 +44,7 @@ def pane(state: State) -> Html:
         result = tag("span", "The classifier is being trained again…", class_="training")
     else:
         result = score(state.judgement) + _change(state)
-    off = link((State.with_tab, "Yours"), f"{count(len(state.words_off), 'word')} switched off")
+    off = link((State.with_tab, "My words"), f"{count(len(state.words_off), 'word')} switched off")
     restore = link((State.switch, state.words_off, False), "Switch all on")
     return div(
         "status", tag("span", result), *([off, restore] if state.words_off else []), role="status"

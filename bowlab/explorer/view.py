@@ -22,7 +22,7 @@ from bowlab.explorer.tabs import (
     search,
     shortcuts,
     words,
-    yours,
+    my_words,
 )
 from bowlab.explorer.tabs import map as word_grid
 from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
@@ -65,8 +65,8 @@ _TABS: dict[str, tuple[Any, str]] = {
         shortcuts,
         "A shortcut, such as a frame or a caption, gives a class away here but not elsewhere.",
     ),
-    "Yours": (
-        yours,
+    "My words": (
+        my_words,
         "The words that you have named or switched off. Do either under the word on the right.",
     ),
 }

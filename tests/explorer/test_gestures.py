@@ -150,7 +150,7 @@ def test_names_are_listed_at_every_threshold_and_show_in_every_view(lab, view):
     lab.python("setattr(view, 'threshold', 0.9)")
     expect(view.get_by_label("Name this word")).to_have_value("")
     name(view, "round things")
-    tab(view, "Yours")
+    tab(view, "My words")
     expect(view.locator(".pane .label")).to_contain_text("round things")
     view.locator(".pane").get_by_text("wheel").click()
     assert asked(lab, "view.state.members.tolist()") == patches

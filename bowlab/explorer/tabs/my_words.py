@@ -1,4 +1,4 @@
-"""Yours: the words that have been named, and those that are switched off."""
+"""My words: the words that have been named, and those that are switched off."""
 
 import numpy as np
 
