@@ -1,31 +1,32 @@
 """The explorer as one web page that needs no kernel and no network."""
 
-import html
-import json
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from bowlab.explorer import rows as word_panes
-from bowlab.explorer import selection
-from bowlab.explorer import threshold as top
-from bowlab.explorer.state import GESTURES, State
-from bowlab.explorer.tabs import predictions, shortcuts
-from bowlab.explorer.tabs import words as words_tab
+from bowlab.classify.metrics import class_scores
+from bowlab.explorer import selection, threshold
+from bowlab.explorer.rows import model_row, sized, word_rows
+from bowlab.explorer.state import State
+from bowlab.explorer.tabs import classes, predictions, shortcuts
+from bowlab.explorer.tabs import words as rankings
 from bowlab.models.bag_of_words import Images
+from bowlab.plots.captions import origin, sample_note, setting
 from bowlab.plots.colours import YELLOW
 from bowlab.plots.curve import slider_stops
 from bowlab.plots.display import beside
-from bowlab.plots.html import Html, count, div, legend, menu, tag
+from bowlab.plots.html import Action, Html, count, div, legend, menu, tag
+from bowlab.plots.mosaic import Mosaic, Row
 from bowlab.plots.page import TEMPLATES, Page
+from bowlab.plots.patches import Tile
 from bowlab.plots.pictures import Annotated
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import PathLike
 
-_WORD_GESTURES = re.compile(r'data-action="(pick_word|model_word)" data-value="([^"]*)"')
-_OPTIMISM = "If the pictures below helped to choose them, the score is optimistic."
+_FEW_CLASSES = 12  # With more, the page shows less of each.
+_PLACES = 4  # The pictures in which an open word is shown.
 
 
 def save_atlas(
@@ -60,16 +61,11 @@ def save_atlas(
 
 
 def save_page(state: State, path: PathLike, rows: int = 6, patches: int = 6) -> None:
-    """Write the page of a state. It opens at that state's threshold, rankings and word."""
+    """Write the page of a state. It opens at that state's threshold, rankings, class and word."""
     with _Atlas(state, path, check_count("rows", rows), check_count("patches", patches)) as atlas:
-        body = TEMPLATES.get_template("atlas.html").render(
-            atlas=atlas,
-            state=atlas.state,
-            facts=_facts(state),
-            legend=legend(state.classes),
-            word=_word(atlas.state),
-        )
-        atlas.write(Html(body))
+        helpers = {each.__name__: each for each in (count, legend, origin, sample_note, setting)}
+        template = TEMPLATES.get_template("explorer/atlas.html", globals=helpers)
+        atlas.write(Html(template.render(atlas=atlas, state=atlas.state, few=_FEW_CLASSES)))
 
 
 class _Atlas(Page):
@@ -77,154 +73,135 @@ class _Atlas(Page):
 
     def __init__(self, state: State, path: PathLike, rows: int, patches: int) -> None:
         super().__init__(path, f"The visual words of {state.features.images.name}")
-        self.rows, self.patches = rows, patches
-        self.chosen = state  # The menus of classes start at its class.
-        self.state = replace(
-            state,
-            live=False,
-            enlarged=False,
-            dragged=(),
-            page=0,
-            of_class=None,
-            opened=None,
-            cell=None,
-        )
+        self.rows, self.patches, self.first_class = rows, patches, state.of_class
+        self.clicks: list[Action] = []  # On the tiles that have been drawn, and not yet followed.
+        plain = {"enlarged": False, "dragged": (), "page": 0, "of_class": None, "opened": None}
+        self.state = replace(state.settled(), live=False, cell_page=0, **plain)  # type: ignore[arg-type]
+
+    def squares(self, tiles: Iterable[Tile], side: int) -> list[Html]:
+        self.clicks += [tile.action for tile in tiles if tile.action]
+        return super().squares(tiles, side)
+
+    def gallery(self) -> Mosaic:
+        """A picture of each class; or some from all through the set, if it has no classes."""
+        images = self.state.features.images
+        named = {label: images.membership[:, i].argmax() for i, label in enumerate(images.classes)}
+        tiles = [Tile(images, image, caption=str(label)) for label, image in named.items()]
+        tiles = tiles or [Tile(images, i) for i in range(0, len(images), len(images) // 6 or 1)][:6]
+        return Mosaic([Row(tiles[:_FEW_CLASSES])], columns=6, side=96)
+
+    def commonest_mistake(self) -> tuple[tuple, int, int]:
+        """A (true, predicted) pair, its count and that of its true class. The count may be 0."""
+        counts = self.state.validated.confusion
+        mistakes = counts.mask(np.eye(len(counts), dtype=bool), 0).stack()
+        cell = mistakes.idxmax() if mistakes.any() else counts.stack().idxmax()
+        return cell, mistakes[cell], counts.loc[cell[0]].sum()
+
+    def hardest_class(self) -> object:
+        """Where images have several classes, the one that is found worst."""
+        judged = self.state.validated
+        return judged.truth.columns[np.nanargmin(class_scores(judged.truth, judged.output))]
+
+    def guess(self) -> float:
+        """The score of answers at random. That of a ranking is about its share of positives."""
+        judged = self.state.validated
+        if judged.multilabel:
+            shares = (judged.truth > 0).sum() / (judged.truth != 0).sum()
+            return shares[shares > 0].mean()
+        return 1 / len(judged.model.classes_)
+
+    def distinctive(self, labels: list) -> Html:
+        figures = [replace(each, title="", caption="") for each in classes.parts(self.state, labels)]
+        return self._opening_words(self.state, *figures)
 
     def confusion(self) -> Html:
         """The matrix, beside the images of its commonest mistake."""
-        counts = predictions.counts_on_show(self.state).stack()
-        mistakes = counts[[true != predicted for true, predicted in counts.index]]
-        worst = mistakes.idxmax() if mistakes.any() else counts.idxmax()
-        drawn = {}
+        first = replace(self.state, cell=self.commonest_mistake()[0])
+        counts = predictions.counts_on_show(first).stack()
         for cell in counts[counts > 0].index:
-            images = predictions.case_images(replace(self.state, cell=cell, pages={}))
-            drawn[cell] = tag("div", *images)
-            self.add((State.with_cell, cell), cell=drawn[cell])
-        return beside(predictions.matrix(self.state), tag("div", drawn[worst], id="cell"))
+            shown = tag("div", *predictions.case_images(replace(first, cell=cell)))
+            self.add((State.with_cell, cell), cell=shown)
+        shown = tag("div", tag("div", *predictions.case_images(first)), id="cell")
+        return beside(predictions.matrix(first), shown)
 
     def class_reports(self) -> Html:
-        return self._by_class("report", class_report)
+        return self._by_class("report", _class_report)
 
     def suspects(self) -> Html:
-        suspects = shortcuts.suspects(self.state, self.rows, 2 * self.patches)
-        return self._opening_words(self.state, replace(suspects, title=""))
+        found = shortcuts.suspects(self.state, self.rows // 2 + 1, 2 * self.patches)
+        return self._opening_words(self.state, replace(found, title="", caption=""))
 
     def cuts(self) -> Html:
         """The two rankings, at each stop of the slider."""
         fitted = self.state.fitted
-        if fitted.tree:
-            stops = slider_stops(fitted.tree, live=False)
-            for threshold in dict.fromkeys([*stops, fitted.threshold]):
-                self.add((State.at, threshold), cut=self._ranked(self.state.at(threshold)))
+        for stop in [*slider_stops(fitted.tree, False), fitted.threshold] if fitted.tree else []:
+            self.add((State.at, stop), cut=self._ranked(self.state.at(stop)))
         return tag("div", self._ranked(self.state), id="cut")
 
-    def named_words(self) -> Html:
-        named = self._listed(self.state, self.state.vocabulary.names)
-        return self._opening_words(self.state, named)
+    def listed(self, state: State, words: Iterable[int]) -> Html:
+        rows = word_rows(state, words, 2 * self.patches)
+        return self._opening_words(state, sized(state, rows, "", 2 * self.patches))
 
     def class_words(self) -> Html:
         return self._by_class(
-            "own", lambda state: self._listed(state, state.ranked(state.ranking)[: self.rows])
+            "own", lambda state: self.listed(state, state.ranked(state.ranking)[: self.rows])
         )
 
-    def _ranked(self, cut: State) -> Html:
-        rankings = beside(*words_tab.parts(cut, self.rows, self.patches))
-        return self._opening_words(cut, top.pane(cut) + rankings)
+    def word(self, state: State) -> Html:
+        """What a word opens to: its most typical patches, alone and in their pictures."""
+        images = state.features.image_index[state.members]
+        pictures = []
+        for image in pd.unique(images)[:_PLACES]:
+            own = state.features.take(state.members[images == image]).of_images(image)
+            picture = Annotated(own, outlined=range(len(own)), ink=YELLOW, merged=len(own) > 2)
+            pictures.append(replace(picture, caption=own.images.title(0)))
+        where = div("heading", "Where it is found, outlined in yellow"), div("places", *pictures)
+        return tag("div", selection.word_patches(state), *where)
 
-    def _listed(self, state: State, words: Iterable[int]) -> Html:
-        rows = word_panes.word_rows(state, words, 2 * self.patches)
-        return word_panes.sized(state, rows, "", 2 * self.patches).html()
+    def _ranked(self, cut: State) -> Html:
+        mosaics = beside(*rankings.parts(cut, self.rows, self.patches))
+        return self._opening_words(cut, threshold.pane(cut), mosaics)
 
     def _by_class(self, pane: str, draw: Callable[[State], Html]) -> Html:
         """A menu of the classes, over what `draw` gives for the state of each."""
-        classes = self.state.classes
-        drawn = []
-        for number, label in enumerate(classes):
-            state = self.state.with_class(label)
-            drawn.append(self._opening_words(state, draw(state)))
-            self.add((State.pick_class, pane, number), **{pane: drawn[-1]})
-        first = classes.index(self.chosen.label)
-        choice = tag("label", "Class ", menu((State.pick_class, pane), "Class", classes, first))
+        labels = self.state.classes
+        drawn = [self._opening_words(self.state, draw(self.state.with_class(c))) for c in labels]
+        for number, shown in enumerate(drawn):
+            self.add((State.with_class, pane, number), **{pane: shown})
+        first = 0 if self.first_class is None else labels.index(self.first_class)
+        choice = tag("label", "Class ", menu((State.with_class, pane), "Class", labels, first))
         return choice + tag("div", drawn[first], id=pane)
 
-    def _opening_words(self, state: State, shown: object) -> Html:
+    def _opening_words(self, state: State, *shown: object) -> Html:
         """Some content, after adding what each word in it opens to."""
-        content = tag("div", shown)
-        for name, values in dict.fromkeys(_WORD_GESTURES.findall(content)):
-            action = GESTURES[name], *json.loads(html.unescape(values))
+        content = tag("div", *shown)
+        while self.clicks:
+            handler, *arguments = action = self.clicks.pop()
             if action not in self:
-                self.add(action, word=_word(GESTURES[name](state, *action[1:])))
+                self.add(action, word=self.word(handler(state, *arguments)))
         return content
 
 
-def _word(state: State) -> Html:
-    patches = tag("div", selection.word_patches(state), selection.spread(state))
-    return tag("div", patches, places(state))
-
-
-def _facts(state: State) -> dict[str, str]:
-    """The data, the settings and the score."""
-    images, judgement = state.features.images, state.judgement
-    classes = f" of {count(len(images.classes), 'class')}" if len(images.classes) else ""
-    facts: dict[str, str] = {"Data": f"{count(len(images), 'training picture')}{classes}"}
-    if state.features.extractor is not None:
-        facts["Patches"] = _setting(state.features.extractor)
-    facts["Words"] = f"{len(state.fitted):,}"
-    if judgement is not None:
-        model, machine = judgement.model, judgement.model.classifier_
-        if model.words_ is not None:
-            facts["Words"] += f", by {_setting(model.words_)}"
-        pyramid = f", pyramid of {model.pyramid_} levels" if model.pyramid_ > 1 else ""
-        power = f", counts to the power {model.power_:g}" if model.power_ != 1 else ""
-        facts["Classifier"] = f"{type(machine).__name__}, {machine.kernel} kernel{pyramid}{power}"
-        if model.words_off_:
-            facts["Switched off"] = f"{count(len(model.words_off_), 'word')}. {_OPTIMISM}"
-    if judgement is not None and judgement.held:
-        score = judgement.held.estimate(judgement.output)
-        meaning = f" {judgement.held.measure}, with a 95% interval over {score.evidence}"
-        facts["Score"] = tag("b", f"{score:.1%}") + meaning
-    return facts
-
-
-def _setting(estimator: object) -> str:
-    """A constructor call, less the folders of any path in it."""
-    return re.sub(r"""(?<=['"])[^'"]*[/\\]""", "", " ".join(repr(estimator).split()))
-
-
-def class_report(state: State, length: int = 3) -> Html:
-    """Some of a class's hits, misses and false alarms, each with the words that decided it."""
-    judgement, label = state.validated, state.label
+def _class_report(state: State) -> Html:
+    """Some of a class's hits, misses and false alarms, each with the words that counted most."""
+    judged = state.validated
+    length = 3 if len(state.classes) <= _FEW_CLASSES else 1
 
     def card(case: int) -> Html:
-        scene = judgement.scene(case)
-        picture = Annotated(scene.features, caption=scene.title, height=200)
+        scene = judged.scene(case)
         if not len(scene.features):
-            return picture.html()
-        verdict = judgement.verdict(scene, label)
-        shares = verdict.explanation.contributions
-        if judgement.multilabel and verdict.explanation.value <= 0:
-            shares = shares.iloc[::-1]
-        picture = replace(verdict.explanation.picture(), title="", caption=scene.title, height=200)
-        picture.caption += f", taken for {verdict.answer}"
-        return div(
-            "card",
-            picture,
-            word_panes.sized(state, word_panes.weighted_rows(state, shares.head(2))),
-        )
+            return Annotated(scene.features, caption=f"{scene.title} has no patches.").html()
+        answer, why = judged.verdict(scene, state.label)
+        picture = replace(why.picture(), title=f"Answer: {answer}", caption=scene.title)
+        sign = -1 if judged.multilabel and why.value <= 0 else 1
+        rows = [
+            model_row(state, word)._replace(note=f"{why.share([word]):.1%} of the evidence")
+            for word in (sign * why.contributions).nlargest(2).index
+        ]
+        return div("card", picture, sized(state, rows))
 
     sections = []
-    for name, cases in judgement.outcomes(label).items():
-        title = name if judgement.multilabel else f"{name}: {len(cases):,}"
-        sections += [div("heading", title), div("cards", *map(card, cases[:length].tolist()))]
-    return tag("div", *sections)
-
-
-def places(state: State) -> Html:
-    """The selected word's most typical patches, in their pictures."""
-    images = state.features.image_index[state.members]
-    pictures = []
-    for image in pd.unique(images)[:4]:
-        own = state.features.take(state.members[images == image]).of_images(image)
-        picture = Annotated(own, outlined=range(len(own)), ink=YELLOW, merged=len(own) > 2)
-        pictures.append(replace(picture, caption=own.images.title(0)))
-    return tag("div", div("heading", "Where it is found"), div("places", *pictures))
+    for name, cases in judged.outcomes(state.label).items():
+        title = name if judged.multilabel else f"{name}: {len(cases):,}"
+        sections.append(tag("div", tag("h3", title), div("cards", *map(card, cases[:length].tolist()))))
+    return div("outcomes" if length > 1 else "outcomes single", *sections)

@@ -26,7 +26,11 @@ async function start() {
     moves.map(([[action, values], panes]) => [key(action, JSON.parse(values)), panes]),
   );
 
-  function send(action, values) {
+  function send(action, values, source) {
+    if (source?.closest(".matrix")) {
+      root.querySelector(".matrix .chosen")?.classList.remove("chosen");
+      source.classList.add("chosen");
+    }
     if (controls) values = choose(controls, ...values);
     for (const [id, html] of Object.entries(panesOf.get(key(action, values)) ?? {})) {
       const pane = document.getElementById(id);

@@ -27,7 +27,7 @@ from bowlab.runtime.parallel import threads
 _PIXELS = 45_000_000  # Of all the pictures together, which then take about 10 MB.
 _QUALITY = 65
 TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader([PACKAGE / "plots", PACKAGE / "explorer"]),
+    loader=jinja2.FileSystemLoader(PACKAGE),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
 )
@@ -83,7 +83,7 @@ class Page(Album):
     def write(self, body: Html, controls: list | None = None) -> None:
         """Write the file. A live view's `controls` each have a name, a choice and their inputs."""
         moves = json.dumps({"moves": list(self._moves.items()), "controls": controls})
-        page = TEMPLATES.get_template("page.html").render(
+        page = TEMPLATES.get_template("plots/page.html").render(
             title=self.title,
             style=STYLE,
             classes=ROOT_CLASSES,
@@ -91,7 +91,7 @@ class Page(Album):
             plotly=plotly_script() if ' data-figure=\\"' in moves else "",
             pictures=self._picture_rules(),
             moves=base64.b64encode(gzip.compress(moves.encode(), 6, mtime=0)).decode(),
-            script=SCRIPT + (Path(__file__).parent / "page.js").read_text(encoding="utf-8"),
+            script=SCRIPT,
         )
         with atomic_write(self.path) as file:
             file.write(page.encode(errors="replace"))
