@@ -75,8 +75,9 @@ class _Atlas(Page):
         super().__init__(path, f"The visual words of {state.features.images.name}")
         self.rows, self.patches, self.first_class = rows, patches, state.of_class
         self.clicks: list[Action] = []  # On the tiles that have been drawn, and not yet followed.
-        plain = {"enlarged": False, "dragged": (), "page": 0, "of_class": None, "opened": None}
-        self.state = replace(state.settled(), live=False, cell_page=0, **plain)  # type: ignore[arg-type]
+        self.state = replace(
+            state.settled(), live=False, enlarged=False, dragged=(), page=0, pages={}, of_class=None
+        )
 
     def squares(self, tiles: Iterable[Tile], side: int) -> list[Html]:
         self.clicks += [tile.action for tile in tiles if tile.action]

@@ -32,16 +32,6 @@ LOOKS = {
     "grey": "filter:grayscale(1);",
     "histogram": "display:flex;align-items:flex-end;gap:1px;height:56px;margin-top:6px;",
     "bin": "display:block;flex-grow:1;max-width:24px;min-height:2px;",
-    "curve": (
-        "position:relative;height:92px;margin:8px 14px 0 46px;"
-        "border-left:1px solid #888888;border-bottom:1px solid #888888;"
-    ),
-    "marker": (
-        "position:absolute;width:12px;height:12px;margin:0 0 -6px -6px;border-radius:6px;"
-        "background:#ffa90e;"
-    ),
-    "axis": "display:flex;justify-content:space-between;margin:0 14px 0 46px;font-size:11px;",
-    "upright": "position:absolute;left:6px;bottom:2px;font-size:11px;opacity:0.8;",
     "link": "font-weight:600;flex-shrink:0;",
 }
 # In a dark theme, plots of lines on white are inverted.

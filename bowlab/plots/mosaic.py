@@ -216,11 +216,6 @@ def tiles_of(
     ]
 
 
-def members(vocabulary: Vocabulary, word: int, varied: bool = False) -> np.ndarray:
-    """`Occurrences.members`."""
-    return vocabulary.occurrences.members(word, varied=varied)
-
-
 def word_row(
     vocabulary: Vocabulary,
     word: Any,

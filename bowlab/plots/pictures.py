@@ -198,20 +198,6 @@ def outline(
     return picture
 
 
-def heat_layer(scene: Features, heat: np.ndarray) -> np.ndarray:
-    """Each patch's value spread as a Gaussian, scaled so that the strongest place is opaque."""
-    size, centres, radii = on_layer(scene, _HEAT_SIDE)
-    across, down = (
-        np.exp(-2 * ((np.arange(side) - middle[:, None]) / np.maximum(radii[:, None], 1)) ** 2)
-        for side, middle in zip(size, centres.T, strict=True)
-    )
-    values = (down.T * (heat / radii)) @ across
-    inks = np.array([list(bytes.fromhex(colour[1:])) for colour in (BLUE, ORANGE)])
-    cover = 190 * (np.abs(values) / max(np.abs(values).max(), 1e-30)) ** 0.85
-    stepped = cover // 10 * 10  # Fewer levels make a smaller file.
-    return np.dstack([inks[(values > 0).astype(int)], stepped]).astype(np.uint8)
-
-
 def on_layer(scene: Features, side: int) -> tuple[list[int], np.ndarray, np.ndarray]:
     """The size of a layer whose longer side is `side`, and the patches' centres and radii on it."""
     size = scene.sizes()[0]

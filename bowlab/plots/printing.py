@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 import pandas as pd
 
-from bowlab.plots.colours import GREY, YELLOW
 from bowlab.plots.html import Html, static
 from bowlab.runtime.files import PathLike
 
@@ -85,22 +84,6 @@ def sheet(parts: Sequence[Part], title: str = "", origin: str = "") -> "Plot":
     grid.set_height_ratios([body, foot])
     margin = 0.6 + 0.2 * len(heading.splitlines())
     plot.set_size_inches(sum(widths) + 0.2 * len(parts), body + foot + margin)
-    return plot
-
-
-def curve_plot(curve: Any, title: str) -> "Plot":
-    """The explorer's curve."""
-    from bowlab.plots.figure import new_plot, plain
-
-    plot, axes = new_plot()
-    axes.plot(curve.x, curve.y, color=GREY)
-    axes.plot(*curve.marker, "o", color=YELLOW, markersize=9)
-    axes.set(
-        xlabel="threshold t (mean squared distance)",
-        ylabel=curve.name,
-        title=plain(title),
-        ylim=(0, None),
-    )
     return plot
 
 

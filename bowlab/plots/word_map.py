@@ -33,10 +33,6 @@ class WordMap(Printable):
     histogram: Html
     legend: Mosaic
 
-    @property
-    def picture(self) -> Annotated:
-        return self.pictures[0]
-
     def html(self) -> Html:
         room = f"flex-basis:{280 * len(self.pictures)}px"  # The legend goes under several.
         maps = div("column", beside(*self.pictures), self.histogram, style=room)
