@@ -89,7 +89,7 @@ class _Atlas(Page):
         named = {label: images.membership[:, i].argmax() for i, label in enumerate(images.classes)}
         tiles = [Tile(images, image, caption=str(label)) for label, image in named.items()]
         tiles = tiles or [Tile(images, i) for i in range(0, len(images), len(images) // 6 or 1)][:6]
-        return Mosaic([Row(tiles[:_FEW_CLASSES])], columns=6, side=96)
+        return Mosaic([Row(tiles[:_FEW_CLASSES])], columns=min(len(tiles), 6), side=96)
 
     def commonest_mistake(self) -> tuple[tuple, int, int]:
         """A (true, predicted) pair, its count and that of its true class. The count may be 0."""
@@ -101,7 +101,8 @@ class _Atlas(Page):
     def hardest_class(self) -> object:
         """Where images have several classes, the one that is found worst."""
         judged = self.state.validated
-        return judged.truth.columns[np.nanargmin(class_scores(judged.truth, judged.output))]
+        truth, once_each = judged.truth.to_numpy(), np.ones((1, len(judged.truth)))
+        return judged.truth.columns[np.nanargmin(class_scores(truth, judged.output, once_each))]
 
     def guess(self) -> float:
         """The score of answers at random. That of a ranking is about its share of positives."""
@@ -112,7 +113,9 @@ class _Atlas(Page):
         return 1 / len(judged.model.classes_)
 
     def distinctive(self, labels: list) -> Html:
-        figures = [replace(each, title="", caption="") for each in classes.parts(self.state, labels)]
+        figures = [
+            replace(each, title="", caption="") for each in classes.parts(self.state, labels)
+        ]
         return self._opening_words(self.state, *figures)
 
     def confusion(self) -> Html:
@@ -149,15 +152,20 @@ class _Atlas(Page):
         )
 
     def word(self, state: State) -> Html:
-        """What a word opens to: its most typical patches, alone and in their pictures."""
+        """What a word opens to: its most typical patches, and the pictures that have most of it."""
         images = state.features.image_index[state.members]
         pictures = []
-        for image in pd.unique(images)[:_PLACES]:
+        for image in pd.Series(images).value_counts().index[:_PLACES]:
             own = state.features.take(state.members[images == image]).of_images(image)
             picture = Annotated(own, outlined=range(len(own)), ink=YELLOW, merged=len(own) > 2)
             pictures.append(replace(picture, caption=own.images.title(0)))
-        where = div("heading", "Where it is found, outlined in yellow"), div("places", *pictures)
-        return tag("div", selection.word_patches(state), *where)
+        where = (
+            div("heading", "Some places where it is found, outlined in yellow"),
+            div("places", *pictures),
+        )
+        patches = selection.word_patches(state)
+        patches.caption = "This word is switched off." if state.word in state.off_on_show else ""
+        return tag("div", patches, *where)
 
     def _ranked(self, cut: State) -> Html:
         mosaics = beside(*rankings.parts(cut, self.rows, self.patches))
@@ -184,7 +192,7 @@ class _Atlas(Page):
 
 
 def _class_report(state: State) -> Html:
-    """Some of a class's hits, misses and false alarms, each with the words that counted most."""
+    """Some of a class's hits, misses and false alarms, each with the word that counted most."""
     judged = state.validated
     length = 3 if len(state.classes) <= _FEW_CLASSES else 1
 
@@ -194,15 +202,16 @@ def _class_report(state: State) -> Html:
             return Annotated(scene.features, caption=f"{scene.title} has no patches.").html()
         answer, why = judged.verdict(scene, state.label)
         picture = replace(why.picture(), title=f"Answer: {answer}", caption=scene.title)
-        sign = -1 if judged.multilabel and why.value <= 0 else 1
-        rows = [
-            model_row(state, word)._replace(note=f"{why.share([word]):.1%} of the evidence")
-            for word in (sign * why.contributions).nlargest(2).index
-        ]
-        return div("card", picture, sized(state, rows))
+        word = why.contributions.index[-1 if judged.multilabel and why.value <= 0 else 0]
+        row = model_row(state, word, f"{why.share([word]):.1%} of the evidence")
+        kinds = [f"{kind} {share:.0%}" for kind, share in why.kinds["share"].items()]
+        divided = f"All the evidence, by kind of word: {', '.join(kinds)}." if kinds[1:] else ""
+        return div("card", picture, sized(state, [row], caption=divided))
 
     sections = []
     for name, cases in judged.outcomes(state.label).items():
         title = name if judged.multilabel else f"{name}: {len(cases):,}"
-        sections.append(tag("div", tag("h3", title), div("cards", *map(card, cases[:length].tolist()))))
+        sections.append(
+            tag("div", tag("h3", title), div("cards", *map(card, cases[:length].tolist())))
+        )
     return div("outcomes" if length > 1 else "outcomes single", *sections)

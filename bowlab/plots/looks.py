@@ -8,7 +8,7 @@ LOOKS = {
     "note": "font-size:12px;opacity:0.8;overflow-wrap:anywhere;",
     "still": "font-size:12px;font-style:italic;opacity:0.7;margin-bottom:4px;",
     "error": "padding:6px 10px;border-left:4px solid #d1232a;background:#d1232a22;",
-    "notice": "margin:6px 0;padding:6px 10px;border-left:4px solid #ffa90e;background:#ffa90e22;",
+    "notice": "margin:6px 0;padding:6px 10px;border-left:4px solid #888888;background:#88888822;",
     "beside": "display:flex;flex-wrap:wrap;gap:4px 16px;",
     "column": "flex-grow:1;flex-basis:200px;min-width:0;",
     "plot": "max-width:100%;margin:0;",

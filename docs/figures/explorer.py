@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 import bowlab
+from bowlab.explorer.atlas import save_page
 from tests.browser import jupyterlab
 
 FIGURES = Path(__file__).parent
@@ -26,8 +27,8 @@ view
 def write_demo():
     toys = bowlab.make_toy_objects(23)
     train, validation = toys[np.isin(toys.labels, ["bus", "car", "owl", "tractor"])].split(18)
-    model = bowlab.BagOfWordsClassifier(bowlab.HessianLaplace(), bowlab.CPMWords()).fit(train)
-    bowlab.save_atlas(model, FIGURES.parent / "demo.html", validation=validation, rows=3)
+    model = bowlab.BagOfWordsClassifier(bowlab.HessianLaplace(), bowlab.CPMWords(0.35)).fit(train)
+    save_page(bowlab.explore(model, validation, tab="Words").state, FIGURES.parent / "demo.html", 3)
 
 
 def write_pictures():
