@@ -3,14 +3,16 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import bowlab
 from bowlab import BagOfWordsClassifier, BagOfWordsTransformer, KMeansWords, compare, interval
+from bowlab.models.scoring import held_out
 from tests.helpers import features_of
 
 WORDS = {"few": KMeansWords(4), "many": KMeansWords(150)}
@@ -134,6 +136,80 @@ def test_unfair_tests_are_refused(halves, toys):
         compare([DummyClassifier()], train, bowlab.DoGSIFT().extract(test.images[:2]))
     with pytest.raises(ValueError, match="in both"):
         compare(WORDS, *(half.with_labels(half.images.labels, np.arange(56)) for half in halves))
+
+
+def test_stray_copies_are_left_out_and_counted(halves):
+    train, test = (half.images for half in halves)
+    strayed = bowlab.ImageSet([*test.paths, *train.paths[:2]], [*test.labels, *train.labels[:2]])
+    table = compare([bowlab.CPMWords(0.5)], train, strayed)
+    assert table["score"][0] == compare([bowlab.CPMWords(0.5)], train, test)["score"][0]
+    assert table["protocol"][0].endswith("(56); test images left out as copies of training ones: 2")
+
+
+@pytest.mark.parametrize("name", [0, False, ""])
+def test_any_name_can_be_the_baseline(name, halves):
+    table = compare({"many": WORDS["many"], name: WORDS["few"]}, *halves, baseline=name)
+    many, few = table["score"]
+    assert table["difference"].tolist() == pytest.approx([many - few, 0])
+
+
+def test_frozen_models_are_scored_as_they_are(model, halves):
+    models = {"all": model, "few": model.without(range(20, len(model.vocabulary_)))}
+    with pytest.raises(ValueError, match="FrozenEstimator"):
+        compare({"few": make_pipeline(models["few"])}, *halves)
+    frozen = {name: FrozenEstimator(each) for name, each in models.items()}
+    scores = compare(frozen, *halves)["score"].tolist()
+    assert scores == [each.score(halves[1]) for each in models.values()]
+    assert scores[0] > scores[1]
+    with pytest.raises(ValueError, match="frozen model was trained on"):
+        compare(frozen, *halves[::-1])
+
+
+def test_a_frozen_search_is_not_tested_on_its_training_images(halves):
+    steps = make_pipeline(BagOfWordsTransformer(words=KMeansWords(5)), DummyClassifier())
+    train, test = (half.images[::2] for half in halves)
+    search = GridSearchCV(steps, {}, cv=2).fit(train, train.labels)
+    with pytest.raises(ValueError, match="frozen model was trained on"):
+        compare([FrozenEstimator(search)], test, train)
+
+
+@pytest.mark.parametrize("cv", [None, 2, GroupKFold(2)])
+def test_a_step_that_tunes_itself_gets_folds_of_whole_groups(cv, monkeypatch):
+    rng, person = np.random.default_rng(0), np.arange(80) // 4
+    features = features_of(rng.random((80, 3)), None, person % 2).with_labels(person % 2, person)
+    tuned = LogisticRegressionCV(Cs=2, cv=cv)
+    fitted = []
+    monkeypatch.setattr(LogisticRegressionCV, "predict", lambda m, X: fitted.append(m) or [0] * 40)
+    compare([make_pipeline(BagOfWordsTransformer(words=KMeansWords(5)), tuned)], features, splits=1)
+    groups = features.images.split()[0].groups
+    assert all(not {*groups[seen]} & {*groups[unseen]} for seen, unseen in fitted[0].cv)
+
+
+def test_the_protocol_says_what_was_really_done():
+    labels = np.repeat(["bus", "cat", "owl"], [12, 12, 4])
+    images = features_of(np.eye(28), None, labels).images
+    grouped = images.with_labels(labels, np.arange(28) // 4)
+
+    def protocol(data, size):
+        return compare([DummyClassifier()], data, splits=2, train_size=size)["protocol"][0]
+
+    assert protocol(images, 0.5) == "images, 28 images, 2 splits into halves"
+    assert protocol(images, 3).endswith("with 3 images a class for training")
+    assert protocol(images, 6).endswith("3 to 6 images a class for training, not the 6 asked for")
+    assert protocol(grouped, 2).endswith("not the 2 asked for; not tested: owl")
+    assert "33% to 100% of each class for training, not the 25% asked" in protocol(grouped, 0.25)
+
+
+def test_one_split_allows_for_the_luck_of_the_training_set(halves):
+    train, test = halves[0].split(2)
+    fixed = compare(WORDS, train, test).estimate("many")
+    model = BagOfWordsClassifier(words=WORDS["many"]).fit(train)
+    alone = held_out(test, train.images).estimate(model.predict(test))
+    assert fixed.high - fixed.value == pytest.approx((alone.high - alone.value) * (56 / 16) ** 0.5)
+    random = compare(WORDS, halves[0], splits=1, train_size=2).estimate("many")
+    assert (random.low, random.high) == (fixed.low, fixed.high)
+    assert fixed.verdict() == "holds"
+    assert random.verdict() == (100 * random).verdict(below=100) == "cannot tell"
 
 
 def test_shared_steps_are_computed_once(halves, empty_cache, monkeypatch):
