@@ -6,6 +6,7 @@ import tracemalloc
 
 import numpy as np
 from PIL import Image
+from sklearn.base import BaseEstimator
 
 import bowlab
 from bowlab.datasets.copies import number_copies, thumbnail
@@ -21,6 +22,7 @@ _CHANGES = [  # A scale, a filter and a JPEG quality.
     (0.33, Image.Resampling.LANCZOS, 75),
 ]
 _COARSE = [(0.5, Image.Resampling.NEAREST, 90)]
+_EXPERIMENTS = 200
 
 
 def copies():
@@ -87,3 +89,73 @@ def copy_search():
             "CPU seconds": spent,
             "Peak MB": peak / 1e6,
         }
+
+
+class _NearestMean(BaseEstimator):
+    """A steady learner: the nearer class mean, in ten of an image's twenty numbers."""
+
+    def __init__(self, start):
+        self.start = start
+
+    def fit(self, features, y):
+        self.means_ = np.array([features.descriptors[y == label].mean(axis=0) for label in (0, 1)])
+        return self
+
+    def predict(self, features):
+        gaps = (features.descriptors[:, None] - self.means_)[..., self.start : self.start + 10]
+        return (gaps**2).sum(axis=2).argmin(axis=1)
+
+
+class _FewWords(BaseEstimator):
+    """An unsteady learner, however much it sees: a few images as words, each with one class."""
+
+    def __init__(self, n_words):
+        self.n_words = n_words
+
+    def fit(self, features, y):
+        self.words_at_ = features.descriptors[: self.n_words]
+        self.votes_ = np.bincount(self._words(features), 2 * y - 1)
+        return self
+
+    def _words(self, features):
+        return ((features.descriptors[:, None] - self.words_at_) ** 2).sum(axis=2).argmin(axis=1)
+
+    def predict(self, features):
+        return (self.votes_[self._words(features)] > 0).astype(int)
+
+
+def coverage():
+    """How often `compare`'s 95% interval holds the mean lead over all training sets of that size."""
+    contests = {
+        "Steady": {"a": _NearestMean(0), "b": _NearestMean(10)},
+        "Unsteady": {"a": _FewWords(4), "b": _FewWords(16)},
+    }
+    rng = np.random.default_rng(0)
+    for name, models in contests.items():
+        for n_train, n_test in (3, 100), (10, 10), (20, 100), (200, 200):
+            truth = np.mean([_lead(models, n_train, rng) for _ in range(10 * _EXPERIMENTS)])
+            row = {"Learners": name, "Training and test images a class": f"{n_train} and {n_test}"}
+            for splits in (1, 2, 5):
+                sets = (_drawn(n_train + n_test, rng) for _ in range(_EXPERIMENTS))
+                tables = (
+                    bowlab.compare(models, s, splits=splits, train_size=n_train) for s in sets
+                )
+                leads = [table.estimate("a", "b") for table in tables]
+                covered = np.mean([lead.low <= truth <= lead.high for lead in leads])
+                row[f"{splits} split{'s' * (splits > 1)}"] = f"{covered:.0%}"
+            yield row
+
+
+def _lead(models, n_train, rng):
+    train, test = _drawn(n_train, rng), _drawn(50, rng)
+    fitted = [model.fit(train, train.images.labels) for model in models.values()]
+    a, b = (np.mean(model.predict(test) == test.images.labels) for model in fitted)
+    return a - b
+
+
+def _drawn(n_each, rng):
+    """Two classes of images that are each twenty numbers, the second class's a little higher."""
+    labels = rng.permutation(2 * n_each) % 2
+    images = bowlab.ImageSet(list(rng.random((len(labels), 1, 1))), labels)
+    numbers = rng.normal(0.35 * labels[:, None], size=(len(labels), 20))
+    return bowlab.Features(images, numbers, np.arange(len(labels)), np.zeros((len(labels), 2)))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array
+from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from bowlab.classify.kernels import KERNELS, Histograms, gram
@@ -25,14 +25,28 @@ from bowlab.runtime.parallel import blas_for, blocks
 _RBF_WIDTHS = (0.5, 1.0, 2.0, 4.0)  # In units of the mean training distance.
 
 
-class KernelMachine(ClassifierMixin, BaseEstimator, Saveable, ABC):
+class TableClassifierMixin(ClassifierMixin):
+    """A scikit-learn classifier that can also be trained on a table with a column a class."""
+
+    classes_: np.ndarray
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Scorers take a classifier with under three classes to be binary, and negate its scores
+        # if the first class is 1 or is the only one. For a table that would reverse the ranking.
+        is_table = getattr(getattr(self, "classifier_", self), "multilabel_", False)
+        if is_table and len(self.classes_) < 3 and self.classes_[0] in (1, self.classes_[-1]):
+            tags.estimator_type = None
+        return tags
+
+
+class KernelMachine(TableClassifierMixin, BaseEstimator, Saveable, ABC):
     """A classifier of histograms, for a list of classes or for a table with a column a class."""
 
     kernel: str
     C: float | Sequence[float]
     # A row of weights and an intercept for each machine; one σ and C for all, or one for each.
     multilabel_: bool
-    classes_: np.ndarray
     support_: Histograms
     weights_: Histograms
     intercepts_: np.ndarray

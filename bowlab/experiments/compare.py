@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from bowlab.algorithms.kmeans import KMeansWords
 from bowlab.algorithms.words import Words
 from bowlab.experiments.comparison import Comparison
 from bowlab.experiments.protocol import Split, fixed_protocol, random_protocol
-from bowlab.experiments.trial import check_trainable, content_key, images_seen, last_step, run_trial
+from bowlab.experiments.trial import content_key, fresh_copy, images_seen, last_step, run_trial
 from bowlab.features.features import Features, check_same_extractor
 from bowlab.features.hessian_laplace import HessianLaplace
 from bowlab.models.bag_of_words import BagOfWordsClassifier
@@ -24,12 +24,7 @@ from bowlab.runtime.sharing import sharing
 from bowlab.vocabulary.vocabulary import Vocabulary
 
 
-class Entry(NamedTuple):
-    """One row of the comparison."""
-
-    method: str
-    kernel: str
-    estimator: Any
+Entry = tuple[Any, str, Any]  # A row of the comparison: its method, kernel and estimator.
 
 
 def compare(
@@ -88,7 +83,7 @@ def compare(
     options = {"pyramid": pyramid, "classifier": classifier}
     has_features = any(isinstance(problem, Features) for problem in problems.values())
     entries = _entries(models, kernels, options, has_features)
-    names = [entry.method for entry in entries]
+    names = [method for method, _, _ in entries]
     baseline = names[0] if baseline is None else check_choice("baseline", baseline, names)
     if test is not None and len(problems) > 1:
         raise ValueError("A fixed test set goes with one training set, not a list of problems.")
@@ -129,11 +124,10 @@ def _entries(
         if name in bare:
             for kernel in kernels or ["intersection"]:
                 wrapped = BagOfWordsClassifier(words=model, kernel=kernel, **options)
-                entries.append(Entry(name, kernel, wrapped))
+                entries.append((name, kernel, fresh_copy(wrapped)))
         elif hasattr(model, "predict"):
-            check_trainable(model)
             kernel = getattr(last_step(model), "kernel", "")
-            entries.append(Entry(name, kernel if isinstance(kernel, str) else "", model))
+            entries.append((name, kernel if isinstance(kernel, str) else "", fresh_copy(model)))
         else:
             raise TypeError(f"{model!r} cannot predict. Give classifiers, Words or vocabularies.")
     return entries
@@ -180,13 +174,13 @@ def _run_split(
     """The trials on one split of a set, or on a training set and a test set."""
     whole = images_of(sets[0])
     with sharing():
-        first = whole.split_mask(size, seed=seed) if len(sets) == 1 else np.ones(len(whole), bool)
-        train, test = (
-            [part_of(sets[0], side) for side in (first, ~first)] if len(sets) == 1 else sets
-        )
-        check_same_extractor(*(getattr(side, "extractor", None) for side in (train, test)))
-        seen = [images for entry in entries for images in images_seen(entry.estimator)]
-        held = held_out(test, images_of(train), *seen)
+        first, sides = np.ones(len(whole), bool), sets
+        if len(sets) == 1:
+            first = whole.split_mask(size, seed=seed)
+            sides = [part_of(sets[0], side) for side in (first, ~first)]
+        train, test = sides
+        check_same_extractor(*(getattr(side, "extractor", None) for side in sides))
+        held = held_out(test, images_of(train), *images_seen(entries))
         if held.is_training:
             raise ValueError(
                 "Every test image is among the training images, or those that a vocabulary was "

@@ -1,6 +1,7 @@
 """One trial: fit any estimator on some training images, and keep its output for others."""
 
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
@@ -52,25 +53,26 @@ def run_trial(estimator: Any, train: Data, test: Data, key: str) -> dict[str, An
     return {name: array if array.ndim else array.item() for name, array in arrays.items()}
 
 
-def images_seen(estimator: Any) -> list[ImageSet]:
-    """The images that its finished vocabularies and frozen models have learnt from."""
-    seen = []
-    for part in parts(clone(estimator)):  # Only those stay fitted in a clone.
-        part = getattr(part, "best_estimator_", part)
-        words = getattr(part, "vocabulary_", part)
-        if isinstance(words, Vocabulary) and words.features is not None:
-            seen.append(getattr(part, "training_images_", words.features.images))
-    return seen
-
-
-def check_trainable(estimator: Any) -> None:
-    """Refuse a model that would not be the same one after it is trained again."""
-    for given, fresh in zip(parts(estimator), parts(clone(estimator)), strict=True):
-        if getattr(given, "words_off_", None) and not getattr(fresh, "words_off_", None):
+def fresh_copy(estimator: Any) -> Any:
+    """A clone, in which only vocabularies and frozen models stay fitted."""
+    fresh = clone(estimator)
+    for given, copied in zip(parts(estimator), parts(fresh), strict=True):
+        if getattr(given, "words_off_", None) and not getattr(copied, "words_off_", None):
             raise ValueError(
                 "compare trains each model again, which would switch its words back on. To score "
                 "a model as it is, give sklearn.frozen.FrozenEstimator(model) and a test set."
             )
+    return fresh
+
+
+def images_seen(estimator: Any) -> Iterator[ImageSet]:
+    """The images that the fitted parts of an estimator have learnt from."""
+    for part in parts(estimator):
+        words = getattr(part, "vocabulary_", part)
+        if isinstance(words, Vocabulary) and words.features is not None:
+            yield getattr(part, "training_images_", words.features.images)
+        elif hasattr(part, "best_estimator_"):
+            yield from images_seen(part.best_estimator_)
 
 
 def last_step(estimator: Any) -> Any:

@@ -133,4 +133,15 @@ def test_every_scikit_learn_scorer_is_right_or_refuses(kind, n_classes):
     assert {"accuracy", "f1_macro", "precision_micro", "recall_weighted"} <= given.keys()
     assert given == pytest.approx({name: expected[name] for name in given})
     assert 0.2 < given["recall_macro"] < 1
-    print(kind, n_classes, {"roc_auc", "average_precision"} & given.keys())
+    assert "roc_auc" in given or (n_classes == 3 and not is_table)
+
+
+@pytest.mark.parametrize("name", ["cat", 0, 1])
+def test_scorers_do_not_reverse_the_ranking_of_a_table_with_one_column(name):
+    present = np.random.default_rng(1).random((160, 1)) < 0.4
+    y = pd.DataFrame(present.astype(int), columns=[name])
+    model, test = fitted_and_test(present, y)
+    expected = counted(present[80:, 0], present[80:, 0], model.decision_function(test)[:, 0])
+    for each, X in ((model, test), (model.classifier_, model.histograms(test))):
+        for scorer in ("roc_auc", "average_precision"):
+            assert get_scorer(scorer)(each, X, y[80:]) == pytest.approx(expected[scorer])
