@@ -125,7 +125,7 @@ class _FewWords(BaseEstimator):
 
 
 def coverage():
-    """How often `compare`'s 95% interval holds the mean lead over all training sets of that size."""
+    """How often `compare`'s 95% interval holds the mean lead over all such training sets."""
     contests = {
         "Steady": {"a": _NearestMean(0), "b": _NearestMean(10)},
         "Unsteady": {"a": _FewWords(4), "b": _FewWords(16)},
@@ -135,7 +135,7 @@ def coverage():
         for n_train, n_test in (3, 100), (10, 10), (20, 100), (200, 200):
             truth = np.mean([_lead(models, n_train, rng) for _ in range(10 * _EXPERIMENTS)])
             row = {"Learners": name, "Training and test images a class": f"{n_train} and {n_test}"}
-            for splits in (1, 2, 5):
+            for splits in (1, 5):
                 sets = (_drawn(n_train + n_test, rng) for _ in range(_EXPERIMENTS))
                 tables = (
                     bowlab.compare(models, s, splits=splits, train_size=n_train) for s in sets
@@ -156,6 +156,6 @@ def _lead(models, n_train, rng):
 def _drawn(n_each, rng):
     """Two classes of images that are each twenty numbers, the second class's a little higher."""
     labels = rng.permutation(2 * n_each) % 2
-    images = bowlab.ImageSet(list(rng.random((len(labels), 1, 1))), labels)
+    images = bowlab.ImageSet([f"/drawn/{i}.png" for i in range(len(labels))], labels)
     numbers = rng.normal(0.35 * labels[:, None], size=(len(labels), 20))
     return bowlab.Features(images, numbers, np.arange(len(labels)), np.zeros((len(labels), 2)))

@@ -119,11 +119,6 @@ def mean_score(truth: ArrayLike, output: np.ndarray) -> float:
     return float(np.nanmean(class_scores(truth, output, np.ones((1, len(output)), int))))
 
 
-def score_name(truth: ArrayLike) -> str:
-    """What `mean_score` measures, for labels of this kind."""
-    return "mean average precision" if np.ndim(truth) == 2 else "mean class accuracy"
-
-
 def check_trained_on(trained: np.ndarray, tested: np.ndarray) -> None:
     """Refuse test classes that a model has never seen, and so could only get wrong."""
     _check_comparable(tested, trained)

@@ -263,14 +263,9 @@ def _sources(images: Any) -> list[Source]:
         raise TypeError('Give the column that holds the files, such as table["path"].')
     if isinstance(images, str | os.PathLike) and Path(images).expanduser().is_dir():
         raise TypeError(f"{images} is a folder. Use load_folder({str(images)!r}).")
-    if _is_one_array(images):
+    is_numbers = isinstance(images, np.ndarray) and images.dtype.kind in "biuf"
+    if is_numbers and (images.ndim == 2 or images.shape[2:] in [(1,), (3,), (4,)]):
         raise TypeError("Give a list of arrays, even for one: [image].")
     if isinstance(images, str | os.PathLike | Image.Image):
         images = [images]
     return [as_source(image) for image in images]
-
-
-def _is_one_array(value: object) -> bool:
-    if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
-        return False
-    return value.ndim == 2 or value.shape[2:] in [(1,), (3,), (4,)]

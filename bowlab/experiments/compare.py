@@ -23,7 +23,6 @@ from bowlab.runtime.progress import progress
 from bowlab.runtime.sharing import sharing
 from bowlab.vocabulary.vocabulary import Vocabulary
 
-
 Entry = tuple[Any, str, Any]  # A row of the comparison: its method, kernel and estimator.
 
 

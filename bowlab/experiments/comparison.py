@@ -14,7 +14,7 @@ from bowlab.classify.intervals import (
     interval,
     widened,
 )
-from bowlab.classify.metrics import class_scores, score_name
+from bowlab.classify.metrics import class_scores
 from bowlab.runtime.checks import check_choice
 
 Methods = str | Sequence[str]
@@ -54,7 +54,7 @@ class Comparison(pd.DataFrame):
     @property
     def measure(self) -> str:
         """What the scores are."""
-        return score_name(self._trials["truth"].iloc[0])
+        return self._trials["design"].iloc[0].test.measure
 
     @property
     def trials(self) -> pd.DataFrame:

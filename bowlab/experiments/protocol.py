@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bowlab.datasets.image_set import ImageSet
 from bowlab.models.scoring import HeldOut, list_classes
@@ -45,8 +44,8 @@ def random_protocol(splits: list[Split], size: float) -> str:
 
 def _class_sizes(split: Split) -> np.ndarray:
     """For each class, the training images and all the images that `split` counts as its own."""
-    classes = split.whole.main_class
-    return pd.Series(split.first).groupby(classes).agg(["sum", "size"]).to_numpy().T
+    _, classes = np.unique(split.whole.main_class, return_inverse=True)
+    return np.array([np.bincount(classes, split.first), np.bincount(classes)])
 
 
 def _span(values: np.ndarray, unit: str = "") -> str:

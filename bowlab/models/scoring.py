@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bowlab.classify.intervals import Estimate, score_estimate
-from bowlab.classify.metrics import check_trained_on, mean_score, score_name
+from bowlab.classify.metrics import check_trained_on, mean_score
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.labels import folded, label_table, signs
 from bowlab.models.inputs import Data, images_of, part_of
@@ -29,7 +29,7 @@ class HeldOut(NamedTuple):
 
     @property
     def measure(self) -> str:
-        return score_name(self.truth)
+        return "mean average precision" if self.images.multilabel else "mean class accuracy"
 
     @property
     def note(self) -> str:
