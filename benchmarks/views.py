@@ -21,17 +21,19 @@ _MODELS = {
     "Caltech, default": (_CALTECH, ""),
     "VOC, 1,000 dense words": (_VOC, "bowlab.DenseSIFT(), bowlab.KMeansWords(1000)"),
 }
-# The time from the last input event to the frame after the view's last change.
+# The time from the last input event to the frame after the view's last change. A word that is
+# switched off is `marked` first, and the view has `ended` once the new score is there.
 _STOPWATCH = """() => {
   for (const type of ["pointerup", "keydown", "input"])
     addEventListener(type, () => { window.began = performance.now(); }, true);
-  const stop = () => requestAnimationFrame(() => setTimeout(() => {
-    window.ended = performance.now();
-  }));
+  const stop = () => {
+    const clock = document.querySelector(".training") ? "marked" : "ended";
+    requestAnimationFrame(() => setTimeout(() => { window[clock] = performance.now(); }));
+  };
   const changes = { childList: true, attributes: true, characterData: true, subtree: true };
   new MutationObserver(stop).observe(document.querySelector(".bowlab"), changes);
 }"""
-_SETTLED = """!document.querySelector(".bowlab[aria-busy=true]")
+_SETTLED = """!document.querySelector(".bowlab[aria-busy=true], .training")
   && performance.now() - Math.max(began, window.ended ?? 0) > 150"""
 _REPEATS = 8
 
@@ -58,15 +60,26 @@ def gestures(models=_MODELS):
             page.locator(".live .scene").wait_for(timeout=1_800_000)
             page.wait_for_timeout(3000)
             times = _timed(page, _live_gestures(page))
+            scored = times.pop("new score")
             median, slow = np.percentile(np.concatenate([*times.values()]), [50, 95])
             yield {
                 "Model": name,
                 "Median, ms": 1000 * median,
                 "95% within": 1000 * slow,
                 "Switching a word off": 1000 * np.median(times["switch"]),
+                "Its new score": 1000 * np.median(scored),
             }
             print({gesture: round(1000 * np.median(own)) for gesture, own in times.items()})
             assert not lab.problems, lab.problems
+
+
+def threshold():
+    """Setting `view.threshold` from Python, with CPM's words on the paper's ten classes."""
+    train, _ = bowlab.load_caltech101().split()
+    view = bowlab.explore(bowlab.CPMWords().fit(bowlab.HessianLaplace().extract(train)))
+    stops = view.threshold * np.linspace(0.5, 1.5, 20)
+    times = [seconds(lambda stop=stop: setattr(view, "threshold", stop)) for stop in stops]
+    yield {"Job": "Setting `view.threshold`", "Median, ms": 1000 * np.median(times)}
 
 
 def page():
@@ -99,7 +112,7 @@ def _live_gestures(page):
     scene, slider = page.locator(".image .scene"), page.get_by_role("slider")
 
     def tab(name):
-        return "tab", lambda _: page.get_by_role("button", name=name, exact=True).click(), 1
+        return "tab", lambda _: page.locator(".tabs").get_by_text(name, exact=True).click(), 1
 
     def drag(area, turn, steps=1):
         area.scroll_into_view_if_needed()
@@ -117,6 +130,9 @@ def _live_gestures(page):
     def choose_class(turn):
         page.get_by_label("Class", exact=True).select_option(index=(turn + 1) % _REPEATS)
 
+    if page.locator(".classes").count():
+        yield "distinctive word", _clicks(page, ".classes .label button"), _REPEATS
+    yield tab("Words")
     yield "class", choose_class, _REPEATS
     yield "word", _clicks(page, ".pane .label button"), _REPEATS
     yield "patch", _clicks(page, ".pane .tile", 7), _REPEATS
@@ -138,7 +154,7 @@ def _live_gestures(page):
     cases = ".matrix button" if page.locator(".matrix").count() else ".pane [data-action=with_case]"
     yield "prediction", _clicks(page, cases), _REPEATS
     yield tab("Shortcuts")
-    yield "words leant on", choose_class, _REPEATS
+    yield "words that count", choose_class, _REPEATS
     yield (
         "switch",
         lambda _: page.locator(".pane").get_by_text("Switch off").first.click(),
@@ -160,8 +176,13 @@ def _timed(page, named_gestures):
         for turn in range(repeats):
             gesture(turn)
             page.wait_for_function(_SETTLED, timeout=120_000)
-            if (waited := page.evaluate("(window.ended ?? 0) - began")) > 0:  # Or nothing changed.
-                times.setdefault(name, []).append(waited / 1000)
+            marked, ended = page.evaluate(
+                "[window.marked, window.ended].map(t => (t ?? 0) - began)"
+            )
+            if marked > 0:
+                times.setdefault("new score", []).append(ended / 1000)
+            if ended > 0:  # Or nothing changed.
+                times.setdefault(name, []).append((marked if marked > 0 else ended) / 1000)
         assert name in times, f"{name} never changed the view"
     return times
 

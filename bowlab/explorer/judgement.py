@@ -3,6 +3,7 @@
 import copy
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +47,7 @@ class Judgement:
 
     def _judge(self, model: BagOfWordsClassifier) -> None:
         self.model = model
+        vars(self).pop("confusion", None)
         if self.held:
             self.output = model.classifier_.output(model.ignoring(self.histograms))
             self.score = self.held.score(self.output)
@@ -58,7 +60,7 @@ class Judgement:
         other._judge(self.first.model.without(words, instead=True))
         return other
 
-    @property
+    @cached_property
     def confusion(self) -> pd.DataFrame:
         if self.multilabel:
             raise ValueError("Where images have several classes, there is no confusion matrix.")

@@ -55,9 +55,9 @@ def spread(state: State, length: int = 3) -> Html:
         shown = bars(map(name_of, most), sizes[most], [class_colour(class_of(i)) for i in most])
         return [note(title), shown] if len(most) else []
 
-    by_class = chart("Pictures with it, by class", found.class_images, images.classes.take, int)
+    by_class = chart("Pictures that have this word", found.class_images, images.classes.take, int)
     by_image = chart(
-        "Its patches, by picture", found.by_image, images.title, images.main_class.take
+        "Its patches in each picture", found.by_image, images.title, images.main_class.take
     )
     return beside(*filter(None, [by_class, by_image]))
 
@@ -65,9 +65,11 @@ def spread(state: State, length: int = 3) -> Html:
 def picture(state: State) -> Annotated:
     """The picture of the selected patch, with the selected word outlined."""
     shown = pointable(state, "shown")
-    title = shown.title if shown.chosen is None else f"The selected patch is in {shown.title}"
-    patches = count(len(shown.outlined), "patch")
-    return replace(shown, title=title, caption=f"The outlines hold this word's {patches} here.")
+    scene, row, _ = state.shown
+    known = "" if scene.image is None else "the training picture "
+    title = scene.title if row is None else f"The selected patch is from {known}{scene.title}"
+    caption = f"Outlined: {count(len(shown.outlined), 'patch')} of word #{state.word}."
+    return replace(shown, title=title, caption=caption)
 
 
 def pane(state: State) -> Html:
@@ -93,8 +95,9 @@ def pane(state: State) -> Html:
         link((ask, "Picture"), "All its words"),
         note("Click a spot, use the arrow keys, or drag a box."),
     )
-    word = div("word", word_patches(state), turn, toolbar, spread(state))
-    return tag("div", word, div("image", picture(state), _words_here(state), questions))
+    word = div("word", word_patches(state), turn, toolbar)
+    image = div("image", picture(state), _words_here(state), questions)
+    return tag("div", word, image, div("spread", spread(state)))
 
 
 def _words_here(state: State) -> Html:
@@ -110,4 +113,4 @@ def _words_here(state: State) -> Html:
         link((pick_row, near), f"{word_title(vocabulary, word)} ({vocabulary.kinds[word]})")
         for near, word in zip(rows, scene.words(vocabulary)[rows], strict=True)
     ]
-    return div("toolbar", note("At this spot:"), *links)
+    return div("toolbar", note("At this spot:"), *links) if len(links) > 1 else Html()

@@ -74,8 +74,8 @@ class State:
     query: Spot | None = None
     cell: tuple | None = None
     pages: dict[str, int] = field(default_factory=dict)  # Of the tabs' lists, by name.
-    # `cached(f, *arguments)`. One view's states share it, so it is freed with that view.
-    cached: Callable = field(default_factory=lambda: functools.lru_cache(48)(lambda f, *a: f(*a)))
+    # `cached(f)` remembers f's last few results. A view's states share it, and it dies with them.
+    cached: Callable = field(default_factory=lambda: functools.cache(functools.lru_cache(4)))
 
     @staticmethod
     def of(subject: object, validation: Images | None = None) -> "State":
@@ -165,7 +165,7 @@ class State:
         """A ranking's words, of the chosen class. In another cut, patches carry their scores."""
         scores, found = ranking.by, self.vocabulary.occurrences
         if isinstance(scores, str):
-            return self.cached(rank, self.vocabulary, scores, self.of_class)
+            return self.cached(rank)(self.vocabulary, scores, self.of_class)
         if ranking.scored is not self.vocabulary:
             scores = scores.reindex(ranking.scored.occurrences.words).groupby(found.words).mean()
         return rank(self.vocabulary, scores, self.of_class)
@@ -177,7 +177,7 @@ class State:
             return self
         cut = self.fitted
         if check_range("threshold", threshold) != cut.threshold:
-            cut = self.cached(Vocabulary.cut, cut, float(threshold))
+            cut = self.cached(Vocabulary.cut)(cut, float(threshold))
         return replace(self, vocabulary=cut, word=int(cut.occurrences.words[self.patch]), page=0)
 
     @gesture
@@ -221,7 +221,7 @@ class State:
     def scene_of(self, image: Any) -> Scene:
         """The scene of a training image's number, or of a path or an array."""
         if isinstance(image, Integral):
-            return self.cached(Scene.of, self.fitted, int(image))
+            return self.cached(Scene.of)(self.fitted, int(image))
         return Scene.of(self.fitted, image)
 
     @property
@@ -277,7 +277,7 @@ class State:
         """The classifier's answer for the picture that is open, if that has any patches."""
         if self.judgement is None or self.opened is None or not len(self.opened.features):
             return None
-        return self.cached(Judgement.verdict, self.judgement, self.opened, self.label)
+        return self.cached(Judgement.verdict)(self.judgement, self.opened, self.label)
 
     @gesture
     def model_word(self, word: int) -> "State":
@@ -351,5 +351,5 @@ class State:
         """With a classifier that has been trained without the words that are off."""
         if self.is_settled:
             return self
-        judgement = self.cached(Judgement.without, self.judged.first, self.words_off)
+        judgement = self.cached(Judgement.without)(self.judged.first, self.words_off)
         return replace(self, judgement=judgement)

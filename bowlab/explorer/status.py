@@ -28,7 +28,7 @@ def score(judgement: Judgement) -> Html:
     figure = tag("b", f"{judgement.score:.1%}")
     return tag(
         "span",
-        "Its ",
+        "The classifier's ",
         measure,
         " is ",
         figure,

@@ -17,12 +17,12 @@ from bowlab.explorer.state import GESTURES, State, gesture
 from bowlab.explorer.tabs import (
     classes,
     history,
+    my_words,
     picture,
     predictions,
     search,
     shortcuts,
     words,
-    my_words,
 )
 from bowlab.explorer.tabs import map as word_grid
 from bowlab.models.bag_of_words import BagOfWordsClassifier, Images
@@ -44,11 +44,11 @@ if TYPE_CHECKING:
 _TABS: dict[str, tuple[Any, str]] = {
     "Classes": (
         classes,
-        "A word is a group of patches that look alike. Click one to see it on the right.",
+        "Each group of four patches is one word. Click a word to see more of it on the right.",
     ),
     "Words": (
         words,
-        "A word is a group of patches that look alike. Click one to see it on the right.",
+        "Each row is a word: a group of patches that look alike. Click one to see more of it.",
     ),
     "Map": (
         word_grid,
@@ -165,7 +165,7 @@ class Explorer(View):
     tab = Attribute(attrgetter("tab"), State.with_tab)
     enlarged = Attribute(attrgetter("enlarged"), lambda state, on: state.put("enlarged", bool(on)))
     vocabulary = Attribute(
-        lambda state: state.cached(Vocabulary.with_off, state.vocabulary, state.off_on_show)
+        lambda state: state.cached(Vocabulary.with_off)(state.vocabulary, state.off_on_show)
     )
     model = Attribute(lambda state: state.judgement and state.judgement.model)
 

@@ -48,14 +48,13 @@ class Curve:
 
     def plotly(self) -> go.Figure:
         """The interactive curve."""
-        hover = "t = %{x}<extra></extra>"
         lines = [
             go.Scatter(
                 x=self.x,
                 y=y[:-1],
                 name=name,
                 line={"color": GREY, "width": width},
-                hovertemplate=hover,
+                hoverinfo="x",
             )
             for name, width, y in self.lines
         ]
@@ -85,6 +84,7 @@ class Curve:
                 "itemclick": False,
                 "itemdoubleclick": False,
             },
+            hovermode="x",
             height=130,
             margin={"l": 46, "r": 14, "t": 4, "b": 30},
             font_size=11,

@@ -23,7 +23,7 @@ def parts(state: State) -> list[Mosaic]:
     top = state.ranked(state.ranking)[: _ROWS * _COLUMNS]
     patches = tuple(int(patch) for word in top for patch in found.members(word)[:1])
     tiles = []
-    for patch in state.cached(_laid_out, state.features, patches) if patches else []:
+    for patch in state.cached(_laid_out)(state.features, patches) if patches else []:
         word = found.words[patch]
         mark = "dimmed" if lit and word not in lit else "chosen" if word == state.word else ""
         action = State.with_patch, patch

@@ -98,13 +98,14 @@ def _cases(state: State) -> Html:
 
 def _reasons(state: State) -> list[Any]:
     """The picture that is open, and the words that spoke most for and against its answer."""
-    if (verdict := state.verdict) is None:
+    if state.opened is None or (verdict := state.verdict) is None:
         return []
     why, heated = verdict.explanation, verdict.explanation.picture()
     shares = why.contributions
     sides = shares[shares > 0].head(3), shares[shares < 0].iloc[::-1].head(2)
-    title = f"Why the answer for {state.opened.title} is “{verdict.answer}”"  # type: ignore[union-attr]
-    caption = why.summary(pd.concat(sides).index)
+    title = f"Why the answer for {state.opened.title} is “{verdict.answer}”"
+    seen = "" if state.opened.image is None else " The classifier was trained on this picture."
+    caption = why.summary(pd.concat(sides).index) + seen
     mosaics = [
         sized(state, weighted_rows(state, words), f"Words {side}")
         for side, words in zip(heated.key, sides, strict=True)

@@ -29,9 +29,9 @@ def parts(state: State) -> list[Any]:
     picture = pointable(state, "query", title=f"The query, in {scene.title}", outlined=())
     matches = [
         tile._replace(mark="chosen" if tile.action[1] == state.patch else "")
-        for tile in state.cached(_matches, state.fitted, state.query)
+        for tile in state.cached(_matches)(state.fitted, state.query)
     ]
-    alike = state.cached(_alike, state.vocabulary, scene)
+    alike = state.cached(_alike)(state.vocabulary, scene)
     nearest = f"The best match of the {'box' if state.query.box else 'patch'} in other pictures"
     return [
         picture,
@@ -41,9 +41,9 @@ def parts(state: State) -> list[Any]:
         sized(
             state,
             [Row(alike)],
-            "Pictures with the same words",
+            "Pictures with the most words in common",
             12,
-            "1 would be all the same words, and 0 none. Rare words count for more.",
+            "Each number runs from 0, for no word in common, to 1. Rare words count for more.",
         ),
     ]
 

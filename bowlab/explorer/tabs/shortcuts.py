@@ -12,8 +12,8 @@ from bowlab.vocabulary.ranking import rank
 
 def suspects(state: State, rows: int = 5, patches: int = 6) -> Mosaic:
     """Words that belong to one class, and lie on borders or always in one place."""
-    places, shown = state.cached(placement, state.fitted.occurrences), []
-    for word in state.cached(rank, state.fitted, "shortcut", state.of_class)[:rows]:
+    places, shown = state.cached(placement)(state.fitted.occurrences), []
+    for word in state.cached(rank)(state.fitted, "shortcut", state.of_class)[:rows]:
         border, fixed = places.loc[word]
         why = f"{border:.0%} at the edge" if border >= fixed else "always in one place"
         shown.append(model_row(state, word, why, patches))
@@ -22,13 +22,13 @@ def suspects(state: State, rows: int = 5, patches: int = 6) -> Mosaic:
 
 
 def parts(state: State) -> list[Mosaic]:
-    weights = state.cached(leaning, state.judged.model, state.label)
+    weights = state.cached(leaning)(state.judged.model, state.label)
     rows = weighted_rows(state, weights[weights > 0].head(5))
     caption = (
         "Each number is what the word adds, on average, to the score of this class's pictures."
     )
     return [
-        sized(state, rows, f"Words that count most for {state.label}", 6, caption),
+        sized(state, rows, f"Words that count most for “{state.label}”", 6, caption),
         suspects(state),
     ]
 
