@@ -15,7 +15,7 @@ from bowlab.features.packed import pack
 from bowlab.runtime.cache import fingerprint
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import PathLike, shell_command
-from bowlab.runtime.progress import counting
+from bowlab.runtime.progress import progress_bar
 
 _REVISIONS = {"facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
 _KINDS = ("dinov2", "dinov2_with_registers", "dinov3_vit")
@@ -140,7 +140,7 @@ def _without_bars() -> Iterator[None]:
     were_on = switches.is_progress_bar_enabled()
     switches.disable_progress_bar()
     try:
-        with counting("Loading the model", None, slow=True):
+        with progress_bar("Loading the model", None, slow=True):
             yield
     finally:
         if were_on:

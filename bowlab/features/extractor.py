@@ -25,7 +25,7 @@ from bowlab.runtime.cache import Arrays, fingerprint, read_cached, write_cached
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import PathLike
 from bowlab.runtime.loaded import code_fingerprint
-from bowlab.runtime.parallel import SharedSetting, blocks, map_jobs
+from bowlab.runtime.parallel import blocks, map_jobs
 from bowlab.runtime.scratch import read_back, row_store
 from bowlab.runtime.sharing import settings
 
@@ -126,7 +126,8 @@ class Extractor(BaseEstimator, Saveable, ABC):
         # back to the system, and faulting it in again under a lock that all threads share.
         np.empty(30 * 2**20, np.uint8)
         results = map_jobs(job, batches, "Extracting", heavy=heavy)
-        with _serial_opencv, closing(results):  # A traceback would keep the jobs' threads alive.
+        # Without `closing`, a traceback would keep the jobs' threads alive.
+        with _one_opencv_thread(), closing(results):
             features = self._gathered(images, itertools.chain.from_iterable(results))
         counts = np.bincount(features.image_index, minlength=len(images))
         if len(empty := np.flatnonzero(counts == 0)):
@@ -246,7 +247,5 @@ def _one_opencv_thread() -> Iterator[None]:
     try:
         yield
     finally:
-        cv2.setNumThreads(before)
-
-
-_serial_opencv = SharedSetting(_one_opencv_thread)
+        if before > 1:  # A call that overlapped another leaves this to the first.
+            cv2.setNumThreads(before)

@@ -46,12 +46,12 @@ class StoredDescriptors(Saveable):
 class PackedDescriptors(StoredDescriptors):
     """Unit rows, as `codes` that are scaled so that each row's largest value fills a byte.
 
-    The codes may be mapped from disk, so a subset only notes its `rows` among them.
+    The codes may be mapped from disk, so a subset only notes its rows among them.
     """
 
-    def __init__(self, codes: np.ndarray, rows: np.ndarray | None = None) -> None:
-        self._store, self._rows = np.asarray(codes), rows
-        self.shape = len(self._store if rows is None else rows), self._store.shape[1]
+    def __init__(self, codes: np.ndarray) -> None:
+        self._store, self.shape = np.asarray(codes), (len(codes), codes.shape[1])
+        self._rows: np.ndarray | None = None
 
     @property
     def codes(self) -> np.ndarray:
@@ -62,9 +62,10 @@ class PackedDescriptors(StoredDescriptors):
         return _unpack(np.atleast_2d(codes)).reshape(codes.shape)
 
     def subset(self, numbers: np.ndarray) -> "PackedDescriptors":
-        return PackedDescriptors(
-            self._store, numbers if self._rows is None else self._rows[numbers]
-        )
+        subset = PackedDescriptors(self._store)
+        subset._rows = numbers if self._rows is None else self._rows[numbers]
+        subset.shape = len(numbers), self.shape[1]
+        return subset
 
     def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
         return PackedDescriptors, (self.codes,)  # A subset travels without the whole store.

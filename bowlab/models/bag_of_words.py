@@ -2,26 +2,24 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import ClassifierMixin, TransformerMixin, clone
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from bowlab.classify.choice import named_machine
 from bowlab.classify.kernels import check_kernel_size
+from bowlab.classify.machine import TableClassifierMixin
 from bowlab.classify.ridge import KernelRidge
-from bowlab.datasets.image_set import ImageSet
 from bowlab.models import recipes
 from bowlab.models.inputs import (
     Data,
     Images,
     as_data,
-    check_new_groups,
     images_of,
-    truth_of,
 )
 from bowlab.models.scoring import score_model
 from bowlab.models.steps import AnyWords, BagOfWords, Extractors
@@ -86,7 +84,7 @@ class BagOfWordsTransformer(TransformerMixin, BagOfWords):
         return np.array([title + cell for cell in ["", *cells] for title in titles], object)
 
 
-class BagOfWordsClassifier(ClassifierMixin, BagOfWords):
+class BagOfWordsClassifier(TableClassifierMixin, BagOfWords):
     """An image classifier: local descriptors, visual words, histograms and a tuned machine.
 
     Images are paths, arrays of pixels, PIL images, an `ImageSet` or ready `Features`. With no
@@ -258,9 +256,3 @@ class BagOfWordsClassifier(ClassifierMixin, BagOfWords):
         trained on, this is a training score.
         """
         return score_model(self, as_data(X, y))
-
-    def truth(self, images: ImageSet) -> Any:
-        """The labels of some test images, with a table's columns in the order of `classes_`."""
-        check_is_fitted(self, "classifier_")
-        check_new_groups(images, self.training_images_)
-        return truth_of(images, self.training_images_)

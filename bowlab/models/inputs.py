@@ -1,12 +1,10 @@
 """What the models take as images, and how they describe them."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bowlab.classify.metrics import check_trained_on
 from bowlab.datasets.image_set import ImageLike, ImageSet
 from bowlab.features.extractor import Extractor
 from bowlab.features.features import Features
@@ -49,26 +47,3 @@ def extracted(extractor: Extractor, images: ImageSet) -> Features:
         return extracted(extractor, whole).of_images(mask)
 
     return shared(images, (type(extractor), settings(extractor)), extract)
-
-
-def truth_of(test: ImageSet, trained: ImageSet) -> Any:
-    """The labels of some test images, with a table's columns in the order of training."""
-    test.require_labels("Scoring")
-    if test.multilabel != trained.multilabel:
-        raise ValueError("Score with labels of the kind that was trained on: a list or a table.")
-    check_trained_on(trained.classes, test.classes)
-    if test.multilabel and len(test.classes) < len(trained.classes):
-        raise ValueError(f"The table needs a column for each of {trained.classes.tolist()}.")
-    return test.labels[trained.classes] if test.multilabel else test.labels
-
-
-def check_new_groups(test: ImageSet, trained: ImageSet) -> None:
-    """Refuse other images of a group that was trained on, which pass for new ones."""
-    if test.groups is None or trained.groups is None:
-        return
-    leaks = np.isin(test.groups, trained.groups) & ~test.among(trained)
-    if leaks.any():
-        raise ValueError(
-            f"Group {test.groups[leaks][0].item()!r} is in both the training and the test images, "
-            "which inflates scores. Split with images.split(), compare or GroupKFold."
-        )

@@ -53,6 +53,3 @@ def _k_means(descriptors: Descriptors, most: int, seed: int | None) -> Words:
     n_distinct = len(distinct_points(sample, enough, 0))
     n_words = max(n_distinct // _LEAST_PATCHES, min(n_distinct, 20), 1)
     return KMeansWords(n_words, max_iter=6, max_descriptors=most * _MOST_PATCHES, random_state=seed)
-
-
-upright_extractor = shape_extractor

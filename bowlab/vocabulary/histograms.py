@@ -5,7 +5,6 @@ grids. The finest grid has half the weight, each coarser one half again, and the
 as much as the next. Bins are ordered by grid, row, column and word.
 """
 
-from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
@@ -91,15 +90,3 @@ def _weigh(
             totals[kinds[bins[entry]]] += values[entry]
         for entry in range(starts[row], starts[row + 1]):
             values[entry] *= shares[kinds[bins[entry]]] / totals[kinds[bins[entry]]]
-
-
-def without_words(
-    histograms: sparse.csr_array, words: Sequence[int], n_words: int
-) -> sparse.csr_array:
-    """Use `model.ignoring`."""
-    return weighted(
-        histograms.copy(),
-        ~np.isin(np.arange(n_words), words),
-        np.zeros(n_words, np.uint8),
-        np.ones(1),
-    )

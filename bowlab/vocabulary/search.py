@@ -165,6 +165,6 @@ def _region(query: Features, box: ArrayLike | None) -> tuple[Features, np.ndarra
 
 
 def _others(images: ImageSet, one: ImageSet) -> np.ndarray:
-    """Which of some images are neither a given image nor a copy of it."""
+    """Which of some images are neither a given image nor the same file again."""
     is_itself = np.array([path is one.paths[0] for path in images.paths])
-    return ~is_itself if images.known is None else ~is_itself & ~images.among(one)
+    return ~is_itself & ~np.isin(images.known or "", one.known or one.digests())

@@ -281,9 +281,6 @@ class Vocabulary(Saveable):
         merged.counts = (membership(groups, len(merged)) @ found.by_image).tocsr()
         return merged
 
-    def quantise_merged(self, features: Features, groupings: list[np.ndarray]) -> list[np.ndarray]:
-        return [self.merged(groups).quantise(features) for groups in groupings]
-
     def _count(self, features: Features, words: np.ndarray) -> sparse.csr_array:
         return count_pairs(words, features.image_index, (len(self), len(features.images)))
 
