@@ -90,9 +90,8 @@ class State:
             judgement = Judgement(subject, validation)
             state = replace(state, judgement=judgement, words_off=tuple(subject.words_off_))
             if judgement.distinctive:
-                best = [
-                    row.word for rows in judgement.distinctive.rows.values() for row in rows
-                ] + best
+                rows = judgement.distinctive.rows.values()
+                best = [row.word for own in rows for row in own] + best
                 state = state.with_tab("Classes")
         elif validation is not None:
             raise TypeError(
@@ -118,10 +117,8 @@ class State:
     def tabs(self) -> list[str]:
         history = ["History"] if self.fitted.tree else []
         tabs = ["Words", "Map", *history, "Picture", "Search"]
-        return [
-            *(["Classes", *tabs, "Predictions", "Shortcuts"] if self.judgement else tabs),
-            "My words",
-        ]
+        tabs = ["Classes", *tabs, "Predictions", "Shortcuts"] if self.judgement else tabs
+        return [*tabs, "My words"]
 
     @gesture
     def with_tab(self, tab: str) -> "State":
@@ -234,10 +231,8 @@ class State:
 
     def pointing(self, spot: Spot) -> "State":
         """Select the word at a spot. In the Search tab, that spot is the next query."""
-        state, patch = (
-            self.with_word(spot.scene.words(self.vocabulary)[spot.row]),
-            spot.scene.patches[spot.row],
-        )
+        state = self.with_word(spot.scene.words(self.vocabulary)[spot.row])
+        patch = spot.scene.patches[spot.row]
         query = spot if self.tab == "Search" else self.query
         return replace(state.with_patch(patch) if patch >= 0 else state, pointed=spot, query=query)
 
@@ -314,15 +309,6 @@ class State:
             state = replace(state, cell=cell).turn("cell", place // CELL_PAGE_SIZE)
         reasons = state.verdict.explanation.contributions.index if state.verdict else []
         return state.pick_word(self.fitted.threshold, reasons[0]) if len(reasons) else state
-
-    def with_validation_image(self, number: int | None) -> "State":
-        """`with_case`, by an image's number among all that were given, copies included."""
-        numbers = [None] if number is None else self.validated.held.numbers.tolist()
-        if number not in numbers:
-            raise ValueError(
-                f"There is no validation image {number!r}, or it copies a training image."
-            )
-        return self.with_case(None if number is None else numbers.index(number))
 
     @gesture
     def switch(self, words: Iterable[int], off: bool) -> "State":

@@ -12,43 +12,24 @@ _MEANINGS = {
 
 def score(judgement: Judgement) -> Html:
     """The validation score in a sentence, with the first if words have been switched."""
-    if judgement.held is None:
+    if (held := judgement.held) is None:
         return Html()
-    measure = tag(
-        "abbr",
-        judgement.held.measure,
-        title=f"{_MEANINGS[judgement.held.measure]}, averaged over the classes.",
-    )
-    pictures = count(
-        len(judgement.images), "picture" if judgement.held.is_training else "new picture"
-    )
-    before = (
-        "" if judgement is judgement.first else f" At first it was {judgement.first.score:.1%}."
-    )
-    figure = tag("b", f"{judgement.score:.1%}")
-    return tag(
-        "span",
-        "The classifier's ",
-        measure,
-        " is ",
-        figure,
-        f" on {pictures}.{before} {judgement.held.note}",
-        class_="score",
-    )
+    meaning = f"{_MEANINGS[held.measure]}, averaged over the classes."
+    measure, figure = tag("abbr", held.measure, title=meaning), tag("b", f"{judgement.score:.1%}")
+    pictures = count(len(held.images), "picture" if held.is_training else "new picture")
+    before = f" At first it was {judgement.first.score:.1%}." * (judgement is not judgement.first)
+    end = f" on {pictures}.{before} {held.note}"
+    return tag("span", "The classifier's ", measure, " is ", figure, end, class_="score")
 
 
 def pane(state: State) -> Html:
     if state.judgement is None:
         return Html()
-    if not state.is_settled:
-        result = tag("span", "The classifier is being trained again…", class_="training")
-    else:
-        result = score(state.judgement) + _change(state)
+    training = tag("span", "The classifier is being trained again…", class_="training")
+    result = score(state.judgement) + _change(state) if state.is_settled else training
     off = link((State.with_tab, "My words"), f"{count(len(state.words_off), 'word')} switched off")
-    restore = link((State.switch, state.words_off, False), "Switch all on")
-    return div(
-        "status", tag("span", result), *([off, restore] if state.words_off else []), role="status"
-    )
+    links = off + link((State.switch, state.words_off, False), "Switch all on")
+    return div("status", tag("span", result), links if state.words_off else "", role="status")
 
 
 def _change(state: State) -> str:

@@ -139,6 +139,14 @@ def _opened_image(state: State) -> Any:
     return scene.features.images.paths[0] if scene.image is None else scene.image
 
 
+def _with_validation_image(state: State, number: int | None) -> State:
+    """Users number all the images that they gave, and the state only those that are no copies."""
+    numbers = [None] if number is None else state.validated.held.numbers.tolist()
+    if number not in numbers:
+        raise ValueError(f"There is no validation image {number!r}, or it copies a training image.")
+    return state.with_case(None if number is None else numbers.index(number))
+
+
 class Explorer(View):
     """What `explore` returns. Its keywords take effect in the order of these attributes."""
 
@@ -156,7 +164,7 @@ class Explorer(View):
     cell = Attribute(attrgetter("cell"), State.with_cell)
     case = Attribute(
         lambda state: None if state.case is None else int(state.judged.held.numbers[state.case]),
-        State.with_validation_image,
+        _with_validation_image,
     )
     image = Attribute(_opened_image, State.with_image)
     word = Attribute(attrgetter("word"), State.with_word)

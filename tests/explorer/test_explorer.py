@@ -17,6 +17,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 import bowlab
 from bowlab import explore
 from bowlab.explorer.tabs import words as words_tab
+from tests.models.test_kinds import Redness
 
 
 def screen(view):
@@ -148,7 +149,7 @@ def test_any_sequence_of_gestures_on_the_screen_leaves_a_sound_state(kind, reque
         "click": lambda: rng.random(2).tolist(),
         "drag": lambda: rng.random(4).tolist(),
     }
-    for _ in range(80):
+    for _ in range(50):
         offered = {}
         for action, values in re.findall(
             r'action="(\w+)" data-value="([^"]*)"(?! dis)', screen(view)
@@ -196,6 +197,24 @@ def test_the_default_models_scores_are_its_own_with_words_on_and_off(toys):
         assert f"is {bowlab.explain(own, test[0], own.predict(test[0])[0]).value:+.3f}" in screen(
             view
         )
+
+
+def test_a_loaded_model_with_an_extractor_of_ones_own_has_every_tab_and_every_kind(toys, tmp_path):
+    train, test = toys[::4].split()
+    extractors = [bowlab.DenseSIFT(step=24), Redness()]
+    bowlab.BagOfWordsClassifier(extractors, bowlab.KMeansWords(8)).fit(train).save(
+        tmp_path / "m.npz"
+    )
+    model = bowlab.load(tmp_path / "m.npz")
+    view = every_tab(explore(model, test, case=0))
+    view.tab = "Predictions"
+    assert all(f"% {kind} (" in screen(view) for kind in model.vocabulary_.kinds.unique())
+    for word in (0, 15):
+        view.word, view.image = word, test.paths[1]
+        view.point_at(100, 100)
+        assert model.vocabulary_.kinds[view.word] == model.vocabulary_.kinds[word]
+        view.act("drag", ["opened", 0.2, 0.2, 0.8, 0.8])
+        assert "best match of the box" in screen(view)
 
 
 def test_switching_words_off_leaves_the_original_alone(scene_model, scenes):

@@ -43,26 +43,16 @@ def matrix(state: State) -> Html:
     counts, totals = counts_on_show(state), state.validated.confusion.sum(axis=1)
     names = counts.index.tolist()
 
-    def cell(pair: tuple, n: int) -> Html:
-        if not n:
+    def cell(true: object, answer: object) -> Html:
+        if not (n := counts.at[true, answer]):
             return tag("td")
-        chosen = "chosen" if pair == state.cell else None
-        button = link(
-            (State.with_cell, pair), n, class_=chosen, title="{} taken for {}".format(*pair)
-        )
-        return tag(
-            "td", button, style=f"background:#888888{round(170 * (n / totals[pair[0]]) ** 0.6):02x}"
-        )
+        chosen = "chosen" if (true, answer) == state.cell else None
+        action, hint = (State.with_cell, (true, answer)), f"{true} taken for {answer}"
+        shade = f"background:#888888{round(170 * (n / totals[true]) ** 0.6):02x}"
+        return tag("td", link(action, n, class_=chosen, title=hint), style=shade)
 
     head = tag("thead", tag("tr", tag("th"), *(tag("th", tag("span", name)) for name in names)))
-    rows = [
-        tag(
-            "tr",
-            tag("th", true),
-            *(cell((true, other), n) for other, n in zip(names, row, strict=True)),
-        )
-        for true, row in zip(names, counts.to_numpy(), strict=True)
-    ]
+    rows = [tag("tr", tag("th", true), *(cell(true, other) for other in names)) for true in names]
     some = " These classes are the most confused." if len(names) < len(totals) else ""
     table = tag("table", head, tag("tbody", *rows), class_="matrix")
     return tag("div", note(f"A row is a true class, and a column is the answer.{some}"), table)
