@@ -187,3 +187,11 @@ def test_other_kinds_of_file_of_every_format_open_whole(version):
     assert cut.table()["patches"].tolist() == expected["patches"]
     assert cut.names == {2: "third"}
     assert len(transformer.words_.cut(99)) == 1
+
+
+def test_a_format_3_model_of_a_table_answers_in_that_tables_coding():
+    model = load(FORMATS / "v3-others/table.npz")
+    images = model.training_images_
+    assert images.labels["a"].tolist() == [1, 1, 0, 0, 1, 0]
+    assert model.predict(images).tolist() == [[1, 0], [1, 1], [1, 1], [1, 0], [1, 1], [1, 1]]
+    assert model.vocabulary_.table()["off"].tolist() == [False, True, False, False]
