@@ -1,7 +1,7 @@
 """Makes ipywidgets controls out of choices, and lists the choices of a control for a web page."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -63,6 +63,8 @@ class Choices:
             labels = [source.title(number) for number in self.values]
         self.labels, self.options = labels, list(zip(labels, self.values, strict=True))
         self.numeric = _are_numbers(named) and not isinstance(source, ImageSet | Features)
+        has_thumbnails = isinstance(source, ImageSet) and len(source) <= _MOST_THUMBNAILS
+        self.pictured = has_thumbnails or isinstance(source, Features)
 
     def find(self, value: Any) -> int:
         """The number of a choice. Among numbers, it is that of the nearest."""
@@ -73,22 +75,24 @@ class Choices:
                 return index
         raise ValueError(f"{value!r} is not among the choices: {', '.join(self.labels)}.")
 
-    def picture(self, label: str, action: Action, chosen: int) -> Html | None:
-        """Patches or a few images, as a picture to click. A click adds its number to `action`."""
-        if isinstance(self.source, ImageSet) and len(self.values) <= _MOST_THUMBNAILS:
+    def html(self, label: str, action: Action, chosen: int) -> Html:
+        """A picture to click. A web page has no ipywidgets, so it also needs sliders and menus."""
+        if isinstance(self.source, Features):
+            spots = tuple(
+                tag(
+                    "button",
+                    class_="spot",
+                    style=f"left:{x:.1%};top:{y:.1%}",
+                    title=f"{label} {row}",
+                    **wired((*action, row)),
+                )
+                for row, (x, y) in enumerate(self.source.relative_positions(slice(None)))
+            )
+            hint = f"Click the picture to choose the {label}."
+            return Annotated(self.source, chosen=chosen, spots=spots, caption=hint).html()
+        if self.pictured:
             tiles = tiles_of(self.source, self.values, action, chosen)
             return Mosaic([Row(tiles, note=f"Click to choose the {label}.")], columns=16).html()
-        if not isinstance(self.source, Features):
-            return None
-        spots = []
-        for row, (x, y) in enumerate(self.source.relative_positions(slice(None))):
-            look = {"class_": "spot", "style": f"left:{x:.1%};top:{y:.1%}"}
-            spots.append(tag("button", **look, title=f"{label} {row}", **wired((*action, row))))
-        hint = f"Click the picture to choose the {label}."
-        return Annotated(self.source, chosen=chosen, spots=tuple(spots), caption=hint).html()
-
-    def field(self, label: str, action: Action, chosen: int) -> Html:
-        """A slider or a menu for a web page, which has no ipywidgets."""
         if not self.numeric:
             return tag("label", label, menu(action, label, self.labels, chosen))
         reach = {"max": len(self.values) - 1, "value": chosen}
@@ -104,10 +108,12 @@ def _listed(source: Any) -> Iterable:
             raise ValueError("To pick a patch, give one image's features: features.of_images(0).")
         case Features() | ImageSet():
             return range(len(source))
-        case tuple() if _is_span(source):
-            return _listed(control(source))
-        case IntSlider(min=low, max=high, step=step) | FloatSlider(min=low, max=high, step=step):
-            return np.arange(low, high + step / 1000, step).round(12).astype(type(low)).tolist()
+        case (low, high) if _is_span(source):
+            return _listed((low, high, 1 if isinstance(high - low, Integral) else 0.1))
+        case (low, high, step) if _is_span(source):
+            return [round(low + step * n, 12) for n in range(int((high - low) / step + 1e-9) + 1)]
+        case IntSlider() | FloatSlider():
+            return _listed((source.min, source.max, source.step))
         case ValueWidget(value=bool()):
             return [False, True]
         case ValueWidget(index=int(), options=options):
@@ -115,7 +121,7 @@ def _listed(source: Any) -> Iterable:
             return dict(options) if are_pairs else options
         case Iterable() if not isinstance(source, str):
             return source
-    raise TypeError(f"This needs a list of choices, such as [1, 2, 3], and not {source!r}.")
+    raise TypeError(f"{source!r} has no list of choices. Give one, such as [1, 2, 3].")
 
 
 def _are_numbers(values: Iterable) -> bool:

@@ -84,11 +84,12 @@ class Live(View):
         self.controls[name].index = index
 
     def draw(self) -> Html:
-        shown = []
-        for name, widget in self.controls.items():
-            choices = getattr(widget, "choices", None)
-            picture = choices and choices.picture(_label(name), (_choose, name), widget.index)
-            shown.append(picture or tag("span", data_widget=widget.model_id))
+        shown = [
+            widget.choices.html(_label(name), (_choose, name), widget.index)
+            if hasattr(widget, "choices") and widget.choices.pictured
+            else tag("span", data_widget=widget.model_id)
+            for name, widget in self.controls.items()
+        ]
         return div("controls", *shown) + div("picture", self._picture)
 
     def still(self) -> Html:
@@ -111,7 +112,6 @@ class Live(View):
 
     def _follow(self, moved: list[ValueWidget]) -> None:
         """Renew the controls that are functions of those that moved, and draw the picture."""
-        self._picture = Html()  # The last picture must not stay under other values.
         for name in self._makers:
             if any(self.controls[each] in moved for each in self._inputs(name)):
                 widget, choices = self.controls[name], self._choices(name, self.values)
@@ -140,10 +140,10 @@ class Live(View):
             yield from self._every_setting(now, begun | {name: (choices, index)})
 
     def _on_page(self, setting: Setting) -> Html:
-        shown = []
-        for name, (choices, index) in setting.items():
-            parts = _label(name), (_choose, name), index
-            shown.append(choices.picture(*parts) or choices.field(*parts))
+        shown = [
+            choices.html(_label(name), (_choose, name), index)
+            for name, (choices, index) in setting.items()
+        ]
         return div("controls", *shown) + div("picture", drawn_by(self._draw, _values(setting)))
 
 
@@ -184,9 +184,8 @@ def _moved(change: Any) -> None:
     moved = [change.owner]
     for view in _open_views():
         if any(widget in moved for widget in view.controls.values()):
-            notices = noticed(functools.partial(view._follow, moved))
-            view._picture = notices + view._picture
-            view.redraw()
+            view._picture = Html()  # After an error, the last must not stay under other values.
+            view.redraw(noticed(functools.partial(view._follow, moved)))
 
 
 def _open_views() -> list[Live]:

@@ -60,10 +60,10 @@ class View(AnyWidget):
         super().close()
         self.drawing, self._html = {}, Html()
 
-    def redraw(self) -> None:
-        """Bring the screen up to date."""
+    def redraw(self, notices: str = "") -> None:
+        """Bring the screen up to date, with some lines of HTML above the view."""
         with self.lock:
-            self._html, self._notices = self.draw(), Html()
+            self._html, self._notices = self.draw(), Html(notices)
             if self._gesture is None:  # A gesture sends its drawing with its answer.
                 self._send_drawing()
 
@@ -74,23 +74,23 @@ class View(AnyWidget):
             notices = noticed(work)
             with self.lock:
                 if not self.closed:
-                    self._html = self.draw()
-                    self._notices += notices
-                    self._send_drawing()
+                    self.redraw(self._notices + notices)
 
         return _BACKGROUND.submit(finish)
 
     def _receive(self, widget: Widget, message: dict, files: list) -> None:
         with self.lock:
-            self._gesture = message["id"]
+            self._gesture, self._notices = message["id"], Html()
             try:
-                values = [*message["values"], *files]
-                self._notices = noticed(lambda: self.act(message["action"], values))
+                raised = noticed(lambda: self.act(message["action"], [*message["values"], *files]))
+                self._notices += raised
             finally:
                 self._send_drawing()
                 self._gesture = None
 
     def _send_drawing(self) -> None:
+        if "data-figure" in self._html and not _plotly().comm:  # `Widget.close_all` closes it.
+            _plotly.cache_clear()
         self.drawing.update(  # In place, as a user's observers have no use for HTML.
             html=str(tag("div", self._notices) + self._html),
             answers=self._gesture or uuid.uuid4().hex,  # Even the same HTML is an answer.

@@ -10,7 +10,7 @@ from tests.browser import jupyter  # noqa: F401
 
 EXPLORER = """
 import bowlab, ipywidgets as w
-toys = bowlab.make_toy_objects(4)
+toys = bowlab.make_toy_objects(2)
 features = bowlab.HessianLaplace().extract(toys)
 words = bowlab.CPMWords(0.4).fit(features)
 view = bowlab.explore(words)
@@ -38,6 +38,13 @@ w.link((slider, "value"), (view, "word"))
 with out:
     display(bowlab.live(lambda k: f"cube {k**3}", k=slider))
 w.VBox([w.Tab([w.Label("Nothing"), inner], titles=["First", "Second"]), out])
+"""
+RERUN = """
+import weakref
+made = globals().get("made", [])
+new = bowlab.explore(bowlab.CPMWords(0.4).fit(features.of_images([0, 5])))
+made.append(weakref.ref(new.vocabulary))
+new
 """
 
 
@@ -140,6 +147,23 @@ class TestInJupyterLab:
         assert "widget-view" not in str(saved(lab))
         lab.page.reload()
         work_every_view(lab.page)
+
+    def test_a_rerun_frees_the_last_view_unless_it_is_shown_or_held_elsewhere(self, lab):
+        def run(cell, code):
+            lab.page.evaluate(
+                """([cell, code]) => jupyterapp.shell.currentWidget.sessionContext.session.kernel
+                    .requestExecute({code}, true, {cellId: cell}).done.then(() => 0)""",
+                [cell, code],
+            )
+            return lab.python("[run for run, each in enumerate(made) if each()]")
+
+        assert [run("a", RERUN) for _ in range(3)] == [[0], [1], [2]]
+        run("b", "w.HBox([new])")
+        assert run("a", RERUN) == [2, 3]
+        run("c", "kept = {'views': [new]}")
+        assert run("a", f"{RERUN}# Edited.") == [2, 3, 4]
+        assert run("b", "pass") == [3, 4]
+        assert run("c", "del kept") == [4]
 
     def test_after_a_restart_every_view_says_so(self, lab):
         lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")

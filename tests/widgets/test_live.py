@@ -1,4 +1,9 @@
+import gc
+import weakref
+
+import ipywidgets
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -90,3 +95,70 @@ def test_too_many_states_are_refused_before_any_is_drawn(tmp_path):
     with pytest.raises(ValueError, match="fewer choices"):
         view.save(tmp_path / "page.html")
     assert len(calls) == 1
+
+
+@pytest.mark.parametrize("span", [(0, 10), (0, 10, 2), (0.0, 1.0), (-1, 1, 0.25)])
+def test_a_tuple_of_numbers_is_read_as_interact_reads_it(span):
+    ours = live(lambda x: x, x=span).controls["x"]
+    theirs = ipywidgets.interactive(lambda x: x, x=span).children[0]
+    assert type(ours) is type(theirs)
+    for name in ["min", "max", "step", "value", "description"]:
+        assert getattr(ours, name) == getattr(theirs, name)
+
+
+@pytest.mark.parametrize(
+    ("control", "states"),
+    [
+        ((0, 4, 2), {0, 2, 4}),
+        ((0, 0.3), {0, 0.1, 0.2, 0.3}),
+        (lambda: (1, 3), {1, 2, 3}),
+        (("a", "b"), {"a", "b"}),
+        (ipywidgets.Checkbox(), {False, True}),
+        (ipywidgets.RadioButtons(options=[("one", 1), ("two", 2)]), {1, 2}),
+        (ipywidgets.Dropdown(options={"an": 1, "of": 2}), {1, 2}),
+        (ipywidgets.Dropdown(options=["an", "of"]), {"an", "of"}),
+    ],
+)
+def test_a_page_has_every_state_of_an_ipywidgets_control(control, states, tmp_path):
+    seen = set()
+    live(lambda x: seen.add(x), x=control).save(tmp_path / "page.html")
+    assert seen == states
+
+
+def test_a_page_refuses_a_control_that_has_no_choices(tmp_path):
+    with pytest.raises(TypeError, match=r"Text.* has no list of choices"):
+        live(lambda x: x, x=ipywidgets.Text()).save(tmp_path / "page.html")
+
+
+def test_none_and_arrays_can_be_choices():
+    arrays = {"short": np.zeros(2), "long": np.ones(3)}
+    view = live(lambda a, depth=4: f"{len(a)} at {depth}", a=arrays, depth=[None, 4])
+    view.set(a=arrays["long"], depth=None)
+    assert "3 at None" in shown(view)
+    assert view.controls["depth"].label == "None"
+
+
+def test_a_move_draws_each_view_once():
+    calls = []
+    first = live(lambda a, b: calls.append((a, b)), a=[1, 2], b=lambda a: [10 * a, 0])
+    live(lambda a, b: calls.append((a, b)), **first.controls)
+    first.set(b=0)
+    calls.clear()
+    first.set(a=2)
+    assert calls == [(2, 20), (2, 20)]
+
+
+def test_closing_frees_the_data_and_keeps_the_controls_that_others_need():
+    data, slider = np.arange(3), ipywidgets.IntSlider()
+    first = live(lambda a, b, c, also=data: a, a=[1, 2], b={"data": data}, c=slider)
+    second = live(lambda a, c: f"is {a} {c}", a=first.controls["a"], c=slider)
+    alive = weakref.ref(data)
+    first.close()
+    del data
+    gc.collect()
+    assert alive() is None
+    second.set(a=2, c=5)
+    assert "is 2 5" in shown(second)
+    shared = second.controls["a"]
+    second.close()
+    assert (shared.comm is None, slider.comm is None) == (True, False)
