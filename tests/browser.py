@@ -1,4 +1,4 @@
-"""Real JupyterLab, Notebook 7 and Voilà in Chromium, for the browser tests and the gesture benchmark."""
+"""Real JupyterLab, Notebook 7 and Voilà in Chromium, for browser tests and benchmarks."""
 
 import json
 import os

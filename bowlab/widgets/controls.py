@@ -43,7 +43,7 @@ def control(choices: Any) -> ValueWidget:
         return interactive.widget_from_abbrev(choices)
     listed = choices if isinstance(choices, Choices) else Choices(choices)
     kind = SelectionSlider if listed.numeric else Dropdown
-    made = kind(options=listed.options, equals=_same, style={"description_width": "initial"})
+    made = kind(options=listed.options, equals=_same)
     made.choices = listed
     made.observe(_keep_none_chosen, "index")
     return made

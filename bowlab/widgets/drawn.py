@@ -15,24 +15,22 @@ def drawn_by(draw: Callable[..., object], values: dict[str, Any]) -> Html:
     """What `draw(**values)` returns, and then its other figures, which are closed."""
     before, shown = _pyplot_figures(), []
 
-    def keep_figure(message: dict) -> dict | None:
+    def keep_figures(message: dict) -> dict | None:
         """`plt.show()` would send its figures to the cell, or during a gesture to the log."""
-        if png := message["content"].get("data", {}).get("image/png"):
-            shown.append(
-                tag("img", class_="plot", src=f"data:image/png;base64,{png}", alt="A plot")
-            )
-        return None if png else message
+        figures = _pyplot_figures() if "image/png" in message["content"].get("data", {}) else []
+        shown.extend(figures)
+        return None if figures else message
 
     with ExitStack() as finish:
         if hasattr(shell := get_ipython(), "kernel"):
-            shell.display_pub.register_hook(keep_figure)
-            finish.callback(shell.display_pub.unregister_hook, keep_figure)
+            shell.display_pub.register_hook(keep_figures)
+            finish.callback(shell.display_pub.unregister_hook, keep_figures)
         try:
             html = as_html(draw(**values))
-        finally:  # Showing a figure closes it.
-            others = as_html([each for each in _pyplot_figures() if each not in before])
-    is_shown_again = 'alt="A plot"' in html
-    return html + others + Html().join([] if is_shown_again else shown)
+        finally:  # Making a figure's HTML closes it.
+            left = [each for each in _pyplot_figures() if each not in before]
+            others = [as_html(each) for each in dict.fromkeys(shown + left)]
+    return html + tag("div", *(tag("div", each) for each in others if each not in html))
 
 
 def _pyplot_figures() -> list:

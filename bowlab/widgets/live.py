@@ -185,7 +185,8 @@ def _moved(change: Any) -> None:
     for view in _open_views():
         if any(widget in moved for widget in view.controls.values()):
             view._picture = Html()  # After an error, the last must not stay under other values.
-            view.redraw(noticed(functools.partial(view._follow, moved)))
+            view._picture = noticed(functools.partial(view._follow, moved)) + view._picture
+            view.redraw()
 
 
 def _open_views() -> list[Live]:

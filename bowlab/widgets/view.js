@@ -88,18 +88,29 @@ function render({ model, el }) {
     });
   }
 
-  async function checkKernel() {
-    const whole = await manager.get_model(model.get("drawing").view).catch(() => null);
-    root.inert = !whole?.comm_live;
-    if (root.inert) setBusy(false);
-    root.inert ? root.before(ended) : ended.remove();
+  // ipywidgets tells of a restart. JupyterLab's kernel also tells of a crash or a shutdown.
+  function end() {
+    setBusy(false);
+    root.inert = true;
+    root.before(ended);
   }
+  const whole = manager.get_model(model.get("drawing").view);
+  const checkComm = async () => (await whole).comm_live || end();
+  const checkStatus = (kernel, status) => ["autorestarting", "dead"].includes(status) && end();
+  const { statusChanged, disposed } = manager.kernel ?? {};
+  statusChanged?.connect(checkStatus);
+  disposed?.connect(end);
+  model.on("comm_live_update", checkComm);
+
   listen(root, send);
   model.on("change:drawing", draw);
-  model.on("comm_live_update", checkKernel);
   draw();
-  checkKernel();
-  return () => controls.forEach((view) => view.remove());
+  checkComm();
+  return () => {
+    statusChanged?.disconnect(checkStatus);
+    disposed?.disconnect(end);
+    for (const view of controls) view.remove();
+  };
 }
 
 // A saved notebook holds only stills. After a reload, the widgets that the kernel still has take

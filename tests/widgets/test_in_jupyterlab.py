@@ -1,5 +1,6 @@
 """Views as widgets, driven with a mouse and a keyboard in JupyterLab, Notebook 7 and Voilà."""
 
+import json
 import re
 
 import nbformat
@@ -117,6 +118,20 @@ class TestInJupyterLab:
         expect(moving.locator(".plot")).to_have_count(1)
         expect(moving.locator(".plot")).not_to_have_attribute("src", plot)
 
+    def test_a_drag_on_the_map_selects_the_words_that_it_lights(self, lab):
+        explorer, mouse = lab.page.locator(".bowlab.live").first, lab.page.mouse
+        explorer.get_by_role("button", name="Map", exact=True).click()
+        tiles = explorer.locator(".map .tile")
+        box = tiles.nth(1).bounding_box()
+        mouse.move(box["x"] - 3, box["y"] + 3)
+        mouse.down()
+        mouse.move(box["x"] + 2.2 * box["width"], box["y"] + 1.2 * box["height"])
+        words = [json.loads(tiles.nth(i).get_attribute("data-value"))[-1] for i in (1, 2)]
+        expect(explorer.locator(".covered")).to_have_count(2)  # It grazes six others.
+        mouse.up()
+        expect(explorer).to_have_attribute("aria-busy", "false")
+        assert sorted(lab.python("view.words")) == sorted(words)
+
     def test_a_warning_is_a_notice_for_as_long_as_it_applies(self, lab, moving):
         for n, notices in [(3, ["Three is <b>odd</b>."]), (2, [])] * 2:
             lab.python(f"moving.set(n={n})")
@@ -187,3 +202,11 @@ class TestInJupyterLab:
 @pytest.mark.parametrize("app", ["notebooks", "voila/render"])
 def test_views_are_live_in_notebook_7_and_voila(browser, app):
     work_every_view(opened(browser, EXPLORER, LIVE, NESTED, app=app))
+
+
+@pytest.mark.parametrize("ending", ["kernel.requestExecute({code: 'os._exit(1)'})", "shutdown()"])
+def test_a_view_says_when_its_kernel_has_crashed_or_been_shut_down(browser, ending):
+    page = browser.open("import os, bowlab\nbowlab.live(lambda n: n, n=[1, 2])")
+    expect(page.get_by_role("slider")).to_be_visible(timeout=180_000)
+    page.evaluate(f"void jupyterapp.shell.currentWidget.sessionContext.session.{ending}")
+    expect(page.get_by_text("Run the cell again")).to_be_visible()

@@ -110,7 +110,7 @@ def test_a_tuple_of_numbers_is_read_as_interact_reads_it(span):
     ("control", "states"),
     [
         ((0, 4, 2), {0, 2, 4}),
-        ((0, 0.3), {0, 0.1, 0.2, 0.3}),
+        ((0, 0.4), {0, 0.1, 0.2, 0.3, 0.4}),
         (lambda: (1, 3), {1, 2, 3}),
         (("a", "b"), {"a", "b"}),
         (ipywidgets.Checkbox(), {False, True}),

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import ipywidgets
 import nbformat
 import plotly.graph_objects as go
+import pytest
 from jupyter_server.services.contents.filemanager import FileContentsManager
 
 from bowlab import live
@@ -69,6 +70,7 @@ def test_plotly_is_sent_again_if_its_widget_was_closed():
     assert live(go.Figure).drawing["plotly"] not in (first, None)
 
 
+@pytest.mark.filterwarnings("ignore:Overriding existing pre_save_hook")  # Any hook gets this.
 def test_a_save_keeps_the_still_and_other_widgets_and_the_users_own_hook(tmp_path):
     data, metadata = live(lambda: "a view")._repr_mimebundle_()
     outputs = [
