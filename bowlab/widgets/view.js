@@ -12,11 +12,13 @@ async function mount(manager, id, element) {
   return view;
 }
 
-// Plotly takes a second to start, so it waits until the views have had their first paint.
+// Plotly blocks the page for a second or more as it starts, so it waits for the views' first paint.
+// It also waits while a widget is being opened, as anywidget gives up on one after two seconds.
 async function loadPlotly(manager, id) {
-  await new Promise((resume) => setTimeout(resume, 200));
-  const script = new Blob([(await manager.get_model(id)).get("value")], { type: "text/javascript" });
-  if (!window.Plotly) await import(URL.createObjectURL(script));
+  const textContent = (await manager.get_model(id)).get("value");
+  do await new Promise((resume) => setTimeout(resume, 200));
+  while (window.bowlabOpening);
+  if (!window.Plotly) document.head.append(Object.assign(document.createElement("script"), { textContent }));
 }
 
 function render({ model, el }) {
@@ -129,7 +131,16 @@ function initialize({ model }) {
   const observer = new MutationObserver(takeOver);
   observer.observe(document.body, { childList: true, subtree: true });
   takeOver();
-  return () => observer.disconnect();
+
+  // JupyterLab passes on no more messages for a new widget until that widget is ready.
+  const messages = model.widget_manager.kernel?.iopubMessage;
+  const watch = (kernel, { header }) => (window.bowlabOpening = header.msg_type === "comm_open");
+  messages?.connect(watch);
+  return () => {
+    observer.disconnect();
+    messages?.disconnect(watch);
+    window.bowlabOpening = false;
+  };
 }
 
 export default { initialize, render };

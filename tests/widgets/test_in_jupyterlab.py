@@ -59,6 +59,7 @@ def opened(lab, *cells, **options):
     page = lab.open(*cells, **options)
     page.set_viewport_size({"width": 1366, "height": 3000})  # Every view is then on the page.
     expect(page.get_by_text("cube 1")).to_be_visible(timeout=180_000)
+    expect(page.locator(".bowlab.live"), str(lab.problems)).to_have_count(4)
     return page
 
 
