@@ -43,7 +43,7 @@ class WordsByClass(Printable):
 
     def html(self) -> Html:
         classes = [
-            tag("div", tag("b", label), " ", note(sentence), beside(*self._mosaics(label)))
+            tag("div", div("heading", label), note(sentence), beside(*self._columns(label)))
             for label, sentence in self.sentences.items()
         ]
         return tag("div", div("heading", self.title), *classes, note(self.caption))
@@ -70,6 +70,10 @@ class WordsByClass(Printable):
             y -= height + _LINE / 2
         axes.set(xlim=(0, _INCHES), ylim=(y, 0), aspect="equal")
         return -y
+
+    def _columns(self, label: object) -> list[object]:
+        """Empty columns keep the words of a short row under those of the others."""
+        return [*self._mosaics(label), *[""] * (_WORDS - len(self.rows[label]))]
 
     def _mosaics(self, label: object) -> list[Mosaic]:
         return [Mosaic([row], columns=_PATCHES, side=72) for row in self.rows[label]]

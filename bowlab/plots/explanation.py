@@ -17,7 +17,7 @@ from bowlab.models.explanation import (
 from bowlab.models.inputs import Images
 from bowlab.plots.captions import kind_of, origin
 from bowlab.plots.display import beside
-from bowlab.plots.html import Html
+from bowlab.plots.html import Html, legend, tag
 from bowlab.plots.mosaic import Mosaic, word_row
 from bowlab.plots.pictures import Annotated
 from bowlab.plots.printing import Printable
@@ -87,7 +87,8 @@ class ShownExplanation(Explanation, Printable):
         return [picture, *reasons]
 
     def html(self) -> Html:
-        return beside(*self.parts())
+        classes = self.vocabulary.occurrences.features.images.classes
+        return tag("div", beside(*self.parts()), legend(classes))
 
 
 def explain(
