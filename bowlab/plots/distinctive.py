@@ -1,5 +1,6 @@
 """The words that tell classes apart: a table that shows itself as a figure."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,7 @@ from bowlab.plots.mosaic import Mosaic, Row, tiles_of, word_row
 from bowlab.plots.printing import Printable, wrapped
 from bowlab.runtime.sharing import parts
 from bowlab.vocabulary.distinctive import standing_out
+from bowlab.vocabulary.occurrences import Occurrences
 from bowlab.vocabulary.vocabulary import Vocabulary, vocabulary_of
 
 _WORDS, _PATCHES = 3, 4  # For each class, and for each word.
@@ -142,8 +144,13 @@ def distinctive_words(model_or_words: Any, images: Images | None = None) -> Dist
     ['class', 'word', 'auc', 'p']
     """
     vocabulary = words = vocabulary_of(model_or_words)
-    if images is not None or needs_new_images(model_or_words):
+    if needs_new_images(model_or_words) or not (images is None or _made(words, images)):
         vocabulary = words.on(_new_features(model_or_words, images)).with_off(words.off)
+    elif isinstance(images, ImageSet):  # They are counted already, but may have other labels.
+        vocabulary = copy.copy(words)
+        found = words.occurrences
+        patches = found.features.with_labels(images.labels, images.groups)
+        vocabulary.occurrences = Occurrences(patches, found.words, found.by_image, found.kinds)
     found = vocabulary.occurrences
     found.features.images.require_labels("Finding distinctive words")
     table = DistinctiveWords(standing_out(found.frequencies(), found.features.images))
@@ -163,6 +170,12 @@ def needs_new_images(model_or_words: object) -> bool:
     )
 
 
+def _made(words: Vocabulary, images: Images) -> bool:
+    """Whether these are the very images that some words were made from, in the same order."""
+    made_from = words.occurrences.features.images
+    return isinstance(images, ImageSet) and images.digests() == made_from.known
+
+
 def _new_features(model_or_words: Any, images: Images | None) -> Features:
     """The features of those images whose labels had no part in making the words."""
     data = as_data([] if images is None else images)
@@ -179,7 +192,7 @@ def _new_features(model_or_words: Any, images: Images | None) -> Features:
         )
     if isinstance(data, Features):
         return data if is_new.all() else data.of_images(is_new)
-    extractor = getattr(model_or_words, "extractor_", vocabulary_of(model_or_words).extractor)
+    extractor: Any = getattr(model_or_words, "extractor_", vocabulary_of(model_or_words).extractor)
     if extractor is None:
         raise ValueError("These words do not know their extractor. Give the images' Features.")
     return extractor.extract(data[is_new])
@@ -198,7 +211,7 @@ def _unalike(vocabulary: Vocabulary, aucs: pd.Series) -> list[int]:
     best: list[int] = []
     while len(aucs) and len(best) < _WORDS:
         best.append(word := aucs.idxmax())
-        same_kind = vocabulary.kind_index == vocabulary.kind_index[word]
+        same_kind = np.isin(vocabulary.kind_index, vocabulary.kind_index[word])
         centre = vocabulary.centres[np.argmax(vocabulary.word_of_centre == word)]
         alike = vocabulary.nearest_words(centre, int(_ALIKE * same_kind.sum())).index
         aucs = (aucs - _SAME_KIND * same_kind[aucs.index]).drop([word, *alike], errors="ignore")

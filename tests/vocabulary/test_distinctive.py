@@ -144,6 +144,14 @@ def test_the_figure_shows_each_class_its_own_patches_and_says_which_have_none(ha
     assert (tmp_path / "words.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_the_training_images_can_be_given_again_with_other_labels(halves):
+    words = KMeansWords(60).fit(halves[0].with_labels(None))
+    counted_again = distinctive_words(words, halves[0])
+    assert len(counted_again)
+    assert distinctive_words(words, halves[0].images).equals(counted_again)
+    assert words.vocabulary_.occurrences.features.images.labels is None
+
+
 def test_words_without_labels_say_what_they_need(halves):
     with pytest.raises(ValueError, match="needs classes"):
         distinctive_words(KMeansWords(5).fit(halves[0].with_labels(None)))
