@@ -211,7 +211,7 @@ def _unalike(vocabulary: Vocabulary, aucs: pd.Series) -> list[int]:
     best: list[int] = []
     while len(aucs) and len(best) < _WORDS:
         best.append(word := aucs.idxmax())
-        same_kind = np.isin(vocabulary.kind_index, vocabulary.kind_index[word])
+        same_kind = vocabulary.kind_index == vocabulary.kind_index[word]
         centre = vocabulary.centres[np.argmax(vocabulary.word_of_centre == word)]
         alike = vocabulary.nearest_words(centre, int(_ALIKE * same_kind.sum())).index
         aucs = (aucs - _SAME_KIND * same_kind[aucs.index]).drop([word, *alike], errors="ignore")
@@ -222,7 +222,7 @@ def _row(vocabulary: Vocabulary, word: int, label: object, auc: float) -> Row:
     """A word's most typical patches, from different images of the class if there are enough."""
     found = vocabulary.occurrences
     features, patches = found.features, found.members(word, varied=True)
-    shows = features.images.membership[:, features.images.classes == label].any(axis=1)
+    shows = features.images.membership @ (features.images.classes == label)
     own_first = patches[np.argsort(~shows[features.image_index[patches]], kind="stable")]
     remark = f"{kind_of(vocabulary, word)} {auc:.0%}".strip()
     tiles = tiles_of(features, own_first[:_PATCHES])
