@@ -1,6 +1,6 @@
 """The explorer as one web page that needs no kernel and no network."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +14,8 @@ from bowlab.explorer.tabs import classes, predictions, shortcuts
 from bowlab.explorer.tabs import words as rankings
 from bowlab.models.bag_of_words import Images
 from bowlab.plots.captions import origin, sample_note, setting
-from bowlab.plots.colours import YELLOW
 from bowlab.plots.curve import slider_stops
-from bowlab.plots.display import beside
+from bowlab.plots.display import as_html, beside
 from bowlab.plots.html import Action, Html, count, div, legend, menu, tag
 from bowlab.plots.mosaic import Mosaic, Row
 from bowlab.plots.page import TEMPLATES, Page
@@ -24,6 +23,7 @@ from bowlab.plots.patches import Tile
 from bowlab.plots.pictures import Annotated
 from bowlab.runtime.checks import check_count
 from bowlab.runtime.files import PathLike
+from bowlab.runtime.parallel import threads
 
 _FEW_CLASSES = 12  # With more, the page shows less of each.
 _PLACES = 4  # The pictures in which an open word is shown.
@@ -129,7 +129,10 @@ class _Atlas(Page):
         return beside(predictions.matrix(first), shown)
 
     def class_reports(self) -> Html:
-        return self._by_class("report", _class_report)
+        """Each class's hits, misses and false alarms. Explaining is slow, so it uses all cores."""
+        with threads() as pool:
+            outcomes = pool.map(_outcomes, map(self.state.with_class, self.state.classes))
+            return self._by_class("report", map(_report, outcomes))
 
     def suspects(self) -> Html:
         found = shortcuts.suspects(self.state, self.rows // 2 + 1, 2 * self.patches)
@@ -147,22 +150,24 @@ class _Atlas(Page):
         return self._opening_words(state, sized(state, rows, "", 2 * self.patches))
 
     def class_words(self) -> Html:
-        return self._by_class(
-            "own", lambda state: self.listed(state, state.ranked(state.ranking)[: self.rows])
-        )
+        states = map(self.state.with_class, self.state.classes)
+        each = (self.listed(state, state.ranked(state.ranking)[: self.rows]) for state in states)
+        return self._by_class("own", each)
 
     def word(self, state: State) -> Html:
         """What a word opens to: its most typical patches, and the pictures that have most of it."""
         images = state.features.image_index[state.members]
-        pictures = []
-        for image in pd.Series(images).value_counts().index[:_PLACES]:
-            own = state.features.take(state.members[images == image]).of_images(image)
-            picture = Annotated(own, outlined=range(len(own)), ink=YELLOW, merged=len(own) > 2)
-            pictures.append(replace(picture, caption=own.images.title(0)))
-        where = (
-            div("heading", "Some places where it is found, outlined in yellow"),
-            div("places", *pictures),
-        )
+        pictures = [
+            Annotated(
+                state.features,
+                outlined=state.members[images == image],
+                caption=state.features.images.title(image),
+                merged=n > 2,
+                image=image,
+            )
+            for image, n in pd.Series(images).value_counts().head(_PLACES).items()
+        ]
+        where = div("heading", "Some places where it is found"), div("places", *pictures)
         patches = selection.word_patches(state)
         patches.caption = "This word is switched off." if state.word in state.off_on_show else ""
         return tag("div", patches, *where)
@@ -171,10 +176,10 @@ class _Atlas(Page):
         mosaics = beside(*rankings.parts(cut, self.rows, self.patches))
         return self._opening_words(cut, threshold.pane(cut), mosaics)
 
-    def _by_class(self, pane: str, draw: Callable[[State], Html]) -> Html:
-        """A menu of the classes, over what `draw` gives for the state of each."""
+    def _by_class(self, pane: str, drawings: Iterable[Html]) -> Html:
+        """A menu of the classes, over the drawing of each."""
         labels = self.state.classes
-        drawn = [self._opening_words(self.state, draw(self.state.with_class(c))) for c in labels]
+        drawn = [self._opening_words(self.state, drawing) for drawing in drawings]
         for number, shown in enumerate(drawn):
             self.add((State.with_class, pane, number), **{pane: shown})
         first = 0 if self.first_class is None else labels.index(self.first_class)
@@ -191,27 +196,34 @@ class _Atlas(Page):
         return content
 
 
-def _class_report(state: State) -> Html:
-    """Some of a class's hits, misses and false alarms, each with the word that counted most."""
-    judged = state.validated
-    length = 3 if len(state.classes) <= _FEW_CLASSES else 1
+def _outcomes(state: State) -> dict[str, list]:
+    """The cards of some of a class's hits, misses and false alarms, by title."""
+    judged, length = state.validated, 3 if len(state.classes) <= _FEW_CLASSES else 1
+    return {
+        name if judged.multilabel else f"{name}: {len(cases):,}": [
+            _card(state, case) for case in cases[:length].tolist()
+        ]
+        for name, cases in judged.outcomes(state.label).items()
+    }
 
-    def card(case: int) -> Html:
-        scene = judged.scene(case)
-        if not len(scene.features):
-            return Annotated(scene.features, caption=f"{scene.title} has no patches.").html()
-        answer, why = judged.verdict(scene, state.label)
-        picture = replace(why.picture(), title=f"Answer: {answer}", caption=scene.title)
-        word = why.contributions.index[-1 if judged.multilabel and why.value <= 0 else 0]
-        row = model_row(state, word, f"{why.share([word]):.1%} of the evidence")
-        kinds = [f"{kind} {share:.0%}" for kind, share in why.kinds["share"].items()]
-        divided = f"All the evidence, by kind of word: {', '.join(kinds)}." if kinds[1:] else ""
-        return div("card", picture, sized(state, [row], caption=divided))
 
-    sections = []
-    for name, cases in judged.outcomes(state.label).items():
-        title = name if judged.multilabel else f"{name}: {len(cases):,}"
-        sections.append(
-            tag("div", tag("h3", title), div("cards", *map(card, cases[:length].tolist())))
-        )
-    return div("outcomes" if length > 1 else "outcomes single", *sections)
+def _card(state: State, case: int) -> list:
+    """A picture with its evidence, and the word that counted most."""
+    judged, scene = state.validated, state.validated.scene(case)
+    if not len(scene.features):
+        return [Annotated(scene.features, caption=f"{scene.title} has no patches.")]
+    answer, why = judged.verdict(scene, state.label)
+    word = why.contributions.index[-1 if judged.multilabel and why.value <= 0 else 0]
+    row = model_row(state, word, f"{why.share([word]):.1%} of the evidence")
+    kinds = [f"{kind} {share:.0%}" for kind, share in why.kinds["share"].items()]
+    divided = f"All the evidence, by kind of word: {', '.join(kinds)}." if kinds[1:] else ""
+    picture = replace(why.picture(), title=f"Answer: {answer}", caption=scene.title)
+    return [picture, sized(state, [row], caption=divided)]
+
+
+def _report(outcomes: dict[str, list]) -> Html:
+    sections = [
+        tag("div", tag("h3", title), div("cards", *map(as_html, cards)))
+        for title, cards in outcomes.items()
+    ]
+    return div("outcomes", *sections)

@@ -80,10 +80,10 @@ def _find_fonts(figure: Figure) -> None:
 
 @functools.cache
 def _family_with(letter: str) -> str:
-    regular = [font for font in font_manager.fontManager.ttflist if font.weight == 400]
+    fonts = sorted(
+        font_manager.fontManager.ttflist, key=lambda f: (f.name != "DejaVu Sans", f.name)
+    )
     # The font of last resort has a box for every letter.
-    usable = [font for font in regular if not font.name.startswith("Last Resort")]
-    for font in sorted(usable, key=lambda font: (font.name != "DejaVu Sans", font.name)):
-        if font_manager.get_font(font.fname).get_char_index(ord(letter)):
-            return font.name
-    return "DejaVu Sans"
+    usable = (f for f in fonts if f.weight == 400 and not f.name.startswith("Last Resort"))
+    having = (f.name for f in usable if font_manager.get_font(f.fname).get_char_index(ord(letter)))
+    return next(having, "DejaVu Sans")

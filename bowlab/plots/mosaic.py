@@ -80,9 +80,7 @@ class Mosaic(Printable):
         """The title and the rows."""
         squares = iter(ALBUM.get().squares(self.tiles, self.side))
         rows = [self._row(row, squares) for row in self.rows]
-        heading = div("heading", self.title) if self.title else ""
-        caption = note(self.caption) if self.caption else ""
-        return div("mosaic", heading, *(rows or [note("There are none.")]), caption)
+        return self.framed("mosaic", *rows or [note("There are none.")])
 
     def inches(self) -> float:
         return _TILE * max(self.columns, 4)
@@ -186,13 +184,13 @@ def mosaic(
     check_count("patches", patches)
     check_count("rows", rows)
     if isinstance(words, Mapping):
-        each = words.items()
-        shown = Mosaic([Row(tiles_of(part, range(len(part))), str(name)) for name, part in each])
+        shown = Mosaic([Row(tiles_of(x, range(len(x))), str(name)) for name, x in words.items()])
     elif isinstance(words, Features | ImageSet):
-        shown = Mosaic(_listed(words, which, patches))
-        shown.origin = f"From {images_of(words).name}."
+        shown = Mosaic(_listed(words, which, patches)).made_from(f"From {images_of(words).name}.")
     else:
-        shown = _of_words(words, which, of_class, rows, patches)
+        shown = _of_words(
+            words, "representative" if which is None else which, of_class, rows, patches
+        )
     dashed = set(marked)
     for row in shown.rows:
         row.tiles[:] = [t._replace(mark="marked") if t.number in dashed else t for t in row.tiles]
@@ -238,35 +236,34 @@ def word_row(
 
 def _of_words(words: object, which: Any, of_class: object, rows: int, patches: int) -> Mosaic:
     """The mosaic of one word, of several, or of the top of a ranking."""
-    vocabulary = vocabulary_of(words)
-    shown = Mosaic([], caption=sample_note(vocabulary))
-    shown.origin = origin(vocabulary, words)
-    which = "representative" if which is None else which
+    vocabulary, title = vocabulary_of(words), ""
     if isinstance(which, str | pd.Series):
-        shown.title = ranking_title(vocabulary, which)
-        which = rank(vocabulary, which, of_class)[:rows]
+        title, which = ranking_title(vocabulary, which), rank(vocabulary, which, of_class)[:rows]
     chosen, length = ([which], rows * patches) if np.isscalar(which) else (which, patches)
-    shown.rows = [word_row(vocabulary, word, length, of_class) for word in chosen]
-    return shown
+    shown = [word_row(vocabulary, word, length, of_class) for word in chosen]
+    return Mosaic(shown, title, caption=sample_note(vocabulary)).made_from(
+        origin(vocabulary, words)
+    )
 
 
 def _listed(source: Features | ImageSet, which: Any, length: int) -> list[Row]:
     """The rows for some numbers, for a dict of them, or for the first of each class."""
-    everything = np.arange(len(source))
+    everything, images = np.arange(len(source)), images_of(source)
     if which is not None:
-        groups = which if isinstance(which, Mapping) else {"": which}
-        chosen = {
-            name: np.atleast_1d(everything[list(part) if isinstance(part, tuple) else part])
-            for name, part in groups.items()
-        }
-        return [Row(tiles_of(source, numbers), str(name)) for name, numbers in chosen.items()]
-    images = images_of(source)
-    is_patch = isinstance(source, Features)
+        return [
+            Row(
+                tiles_of(source, everything[list(x) if isinstance(x, tuple) else x].flat), str(name)
+            )
+            for name, x in (which if isinstance(which, Mapping) else {"": which}).items()
+        ]
+    noun = "patch" if isinstance(source, Features) else "image"
     shows = images.membership[getattr(source, "image_index", everything)]
     classes = {name: everything[mask] for name, mask in zip(images.classes, shows.T, strict=True)}
-    rows = []
-    for name, numbers in (classes or {images.name: everything}).items():
-        some = f"the first {length} of " if len(numbers) > length else ""
-        size = count(len(numbers), "patch" if is_patch else "image")
-        rows.append(Row(tiles_of(source, numbers[:length]), str(name), some + size))
-    return rows
+    return [
+        Row(tiles_of(source, numbers[:length]), str(name), _some(length, len(numbers), noun))
+        for name, numbers in (classes or {images.name: everything}).items()
+    ]
+
+
+def _some(shown: int, total: int, noun: str) -> str:
+    return (f"the first {shown} of " if total > shown else "") + count(total, noun)

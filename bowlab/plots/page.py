@@ -25,7 +25,6 @@ from bowlab.runtime.files import PACKAGE, PathLike, atomic_write
 from bowlab.runtime.parallel import threads
 
 _PIXELS = 45_000_000  # Of all the pictures together, which then take about 10 MB.
-_QUALITY = 65
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(PACKAGE),
     autoescape=True,
@@ -75,24 +74,25 @@ class Page(Album):
     def squares(self, tiles: Iterable[Tile], side: int) -> list[Html]:
         return [self._crop(tile) for tile in tiles]
 
-    def whole(self, scene: Features, look: str) -> Html:
-        shape = "aspect-ratio:{}/{}".format(*scene.sizes()[0])
-        spoken = {"role": "img", "aria_label": scene.images.title(0)}
-        return div(f"{look} {self._stored(scene, 0)}", style=shape, **spoken)
+    def whole(self, features: Features, image: int, look: str) -> Html:
+        shape = "aspect-ratio:{}/{}".format(*features.sizes()[image])
+        spoken = {"role": "img", "aria_label": features.images.title(image)}
+        return div(f"{look} {self._stored(features, image)}", style=shape, **spoken)
 
     def write(self, body: Html, controls: list | None = None) -> None:
         """Write the file. A live view's `controls` each have a name, a choice and their inputs."""
         moves = json.dumps({"moves": list(self._moves.items()), "controls": controls})
-        page = TEMPLATES.get_template("plots/page.html").render(
-            title=self.title,
-            style=STYLE,
-            classes=ROOT_CLASSES,
-            body=body,
-            plotly=plotly_script() if ' data-figure=\\"' in moves else "",
-            pictures=self._picture_rules(),
-            moves=base64.b64encode(gzip.compress(moves.encode(), 6, mtime=0)).decode(),
-            script=SCRIPT,
-        )
+        with threads() as pool:
+            page = TEMPLATES.get_template("plots/page.html").render(
+                title=self.title,
+                style=STYLE,
+                classes=ROOT_CLASSES,
+                body=body,
+                plotly=plotly_script() if ' data-figure=\\"' in moves else "",
+                pictures=pool.map(lambda each: self._picture_rule(*each), self._pictures.values()),
+                moves=base64.b64encode(gzip.compress(moves.encode(), 6, mtime=0)).decode(),
+                script=SCRIPT,
+            )
         with atomic_write(self.path) as file:
             file.write(page.encode(errors="replace"))
 
@@ -116,18 +116,13 @@ class Page(Album):
         number, *_ = self._pictures.setdefault(key, (len(self._pictures), source, image))
         return f"stored p{number}"
 
-    def _picture_rules(self) -> Iterable[str]:
-        """A rule of style for each picture. Each has an equal share of the pixels, at most."""
-
-        def rule(number: int, source: Features | ImageSet, image: int) -> str:
-            try:
-                pixels = picture_of(source, image).pixels
-            except UnavailableError as fault:
-                return f':is(.crop.p{number}, :has(> .p{number}))::after {{ content: "{fault}" }}'
-            zoom = min(math.sqrt(_PIXELS / len(self._pictures) / pixels[..., 0].size), 1)
-            size = [math.ceil(zoom * side) for side in pixels.shape[1::-1]]
-            smaller = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-            return f".p{number} {{ background-image: url({encoded(smaller, 'webp', _QUALITY)}) }}"
-
-        with threads() as pool:
-            return list(pool.map(lambda each: rule(*each), self._pictures.values()))
+    def _picture_rule(self, number: int, source: Features | ImageSet, image: int) -> str:
+        """The style that holds a picture. Each has an equal share of the pixels, at most."""
+        try:
+            pixels = picture_of(source, image).pixels
+        except UnavailableError as fault:
+            return f':is(.crop.p{number}, :has(> .p{number}))::after {{ content: "{fault}" }}'
+        zoom = min(math.sqrt(_PIXELS / len(self._pictures) / pixels[..., 0].size), 1)
+        size = [math.ceil(zoom * side) for side in pixels.shape[1::-1]]
+        smaller = encoded(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), "webp", 65)
+        return f".p{number} {{ background-image: url({smaller}) }}"

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from bowlab.datasets.digests import present_digest
 from bowlab.datasets.image_set import ImageSet
 from bowlab.datasets.pixels import Picture, read_picture
 from bowlab.features.features import Features
@@ -20,7 +21,6 @@ from bowlab.plots.html import Action, Html, data_uri, tag
 from bowlab.runtime.parallel import threads
 
 _OUTSIDE = (128, 128, 128)
-Frame = tuple[float, float, float, float]  # x, y, half the side and angle, at full size.
 
 
 class UnavailableError(OSError):
@@ -42,21 +42,16 @@ class Tile(NamedTuple):
 
     @property
     def image(self) -> int:
-        if isinstance(self.source, Features):
-            return int(self.source.image_index[self.number])
-        return self.number
+        source, number = self.source, self.number
+        return int(source.image_index[number]) if isinstance(source, Features) else number
 
     @property
     def label(self) -> int:
         """Its image's `main_class`."""
         return self.images.main_class[self.image]
 
-    def picture(self) -> Picture:
-        """The image that it is cut from."""
-        return picture_of(self.source, self.image)
-
-    def frame(self, full_size: tuple[int, int]) -> Frame:
-        """The square that it shows, given the size of its image."""
+    def frame(self, full_size: tuple[int, int]) -> tuple[float, float, float, float]:
+        """The x, y, half side and angle of the square that it shows, given its image's size."""
         if isinstance(self.source, ImageSet):
             width, height = full_size
             return (width - 1) / 2, (height - 1) / 2, max(width, height) / 2, 0
@@ -65,7 +60,7 @@ class Tile(NamedTuple):
 
     def pixels(self, side: int) -> np.ndarray:
         """The square, turned upright. Grey lies beyond the image."""
-        picture = self.picture()
+        picture = picture_of(self.source, self.image)
         x, y, scale, angle = self.frame(picture.full_size)
         width = 2 * scale / picture.zoom.max()
         fine = side * min(max(int(width // side), 1), 3)  # Cut finely and shrunk, against aliasing.
@@ -82,11 +77,8 @@ def picture_of(source: Features | ImageSet, image: int) -> Picture:
     images = images_of(source)
     if fault := images.fault(image):
         raise UnavailableError(fault)
-    if isinstance(path := images.paths[image], Path):
-        status = path.stat()
-        picture = _decoded(path, status.st_mtime_ns, status.st_size)
-    else:
-        picture = read_picture(path)
+    path = images.paths[image]
+    picture = _decoded(path, present_digest(path)) if isinstance(path, Path) else read_picture(path)
     sizes = getattr(source, "image_sizes", None)  # The only check that 0.1.0's files allow.
     if sizes is not None and tuple(sizes[image]) != tuple(picture.full_size):
         raise UnavailableError("changed")
@@ -94,7 +86,7 @@ def picture_of(source: Features | ImageSet, image: int) -> Picture:
 
 
 @functools.lru_cache(maxsize=512)
-def _decoded(path: Path, *stamp: int) -> Picture:
+def _decoded(path: Path, digest: str | None) -> Picture:
     try:
         return read_picture(path)
     except ValueError as error:
@@ -110,7 +102,7 @@ def encoded(pixels: np.ndarray, kind: str = "jpeg", quality: int = 85) -> str:
 
 def _square(tile: Tile, side: int) -> Html:
     try:
-        tile.picture()  # Its file may have gone or changed since the square was last made.
+        picture_of(tile.source, tile.image)  # Its file may have changed since it was last drawn.
     except UnavailableError as fault:
         return tag("span", fault, class_="fault")
     return _inline_square(weakref.ref(tile.source), tile.number, side)
@@ -130,10 +122,10 @@ class Album:
         with threads() as pool:
             return list(pool.map(lambda tile: _square(tile, side), tiles))
 
-    def whole(self, scene: Features, look: str) -> Html:
-        """The picture of a one-image `scene`, with these classes of style."""
-        pixels = picture_of(scene, 0).pixels
-        return tag("img", class_=look, src=encoded(pixels), alt=scene.images.title(0))
+    def whole(self, features: Features, image: int, look: str) -> Html:
+        """A whole picture, with these classes of style."""
+        source = encoded(picture_of(features, image).pixels)
+        return tag("img", class_=look, src=source, alt=features.images.title(image))
 
 
 ALBUM = ContextVar("album", default=Album())  # noqa: B039

@@ -14,16 +14,13 @@ from bowlab.plots.patches import ALBUM, UnavailableError, encoded, picture_of
 from bowlab.plots.printing import Printable
 from bowlab.runtime.checks import check_index
 
-_HEAT_SIDE, _OUTLINE_SIDE = 48, 640  # The pixels along the longer side of each layer.
-_LEAST_REACH = 4  # Of a patch on the layer of heat. With less, dense patches give only speckle.
-_LEVELS = (0.4, 0.7)  # Of the contours of heat, as shares of its strongest place.
+_HEAT_SIDE, _OUTLINE_SIDE = 160, 640  # The pixels along the longer side of each layer.
 _TINTS = {ORANGE: "28", BLUE: "28"}  # The opacity inside a contour, in hexadecimal.
-_INCHES = 4.5  # Across, in a figure.
 
 
 @dataclass(repr=False)
 class Annotated(Printable):
-    """The image of a one-image `scene`. Rows of it are `outlined` in white or `chosen` in yellow.
+    """One `image` of some features. Rows of it are `outlined` in white or `chosen` in yellow.
 
     `layer` is RGBA pixels to stretch over it, in grey. `heat` is a number for each row, drawn as
     contours, and `key` says what it means where it is positive and where it is negative.
@@ -33,65 +30,61 @@ class Annotated(Printable):
     title: str = ""
     outlined: Any = ()
     chosen: int | None = None
-    box: tuple[float, ...] | None = None
+    box: tuple[float, ...] | None = None  # It is drawn in place of `chosen`.
     layer: np.ndarray | None = None
     heat: np.ndarray | None = None
     key: tuple[str, str] = ("positive", "negative")
     caption: str = ""
-    ink: str = "#ffffff"  # Of the outlines.
     merged: bool = False  # Whether outlines that overlap become one.
-    height: int = 320  # At most, in screen pixels.
+    image: int = 0
     attributes: dict[str, Any] = field(default_factory=dict)  # With which it reports gestures.
     spots: tuple[Html, ...] = ()  # Buttons to lay over it.
 
     def __repr__(self) -> str:
         return f"<Picture: {count(len(self.outlined), 'outline')}>"
 
+    @property
+    def size(self) -> np.ndarray:
+        return self.scene.sizes()[self.image]
+
     def polygons(self) -> list[tuple[Any, str]]:
         """Groups of polygons, measured from the image's top left edge, and a colour for each."""
         squares = self._corners(self.outlined)
-        groups = [(self._union(squares) if self.merged else squares, self.ink)]
+        chosen = self._corners([] if self.chosen is None else [self.chosen])
         if self.box is not None:
-            left, top, right, bottom = np.add(self.box, 0.5)
-            groups.append(
-                (np.array([[(left, top), (right, top), (right, bottom), (left, bottom)]]), YELLOW)
-            )
-        elif self.chosen is not None:
-            groups.append((self._corners([self.chosen]), YELLOW))
-        return self._contours() + groups
+            chosen = np.add(self.box, 0.5).take([[(0, 1), (2, 1), (2, 3), (0, 3)]])
+        groups = [(self._union(squares) if self.merged else squares, "#ffffff"), (chosen, YELLOW)]
+        return [group for group in self._contours() + groups if len(group[0])]
 
     def meanings(self) -> dict[str, str]:
         return {} if self.heat is None else dict(zip((ORANGE, BLUE), self.key, strict=True))
 
     def html(self) -> Html:
-        """The title, the picture and its key."""
-        heading = div("heading", self.title) if self.title else ""
+        look = "fill" if self.layer is None else "fill grey"
         try:
-            layers = [ALBUM.get().whole(self.scene, "fill" if self.layer is None else "fill grey")]
+            layers = [ALBUM.get().whole(self.scene, self.image, look)]
         except UnavailableError as fault:
-            return tag("div", heading, div("fault", f"This image is {fault}."))
+            return self.framed("", div("fault", f"This image is {fault}."))
         if self.layer is not None:
             layers.append(tag("img", class_="layer", src=encoded(self.layer, "png"), alt=""))
-        lines = []
+        lines: list[tuple] = []
         for shapes, colour in self.polygons():
             path = "".join(f"M{' '.join(f'{x:.0f}' for x in shape.flat)}Z" for shape in shapes)
-            line = 3 if colour == YELLOW else 1.5
-            casing = (path, "#000000b0", line + 1.5, colour + _TINTS.get(colour, "00"))
-            lines += [casing, (path, colour, line)] if path else []
-        width, height = self.scene.sizes()[0]
-        room = f"max-width:{self.height * width / height:.0f}px;--aspect:{width / height:.3f}"
+            line, tint = 3 if colour == YELLOW else 1.5, colour + _TINTS.get(colour, "00")
+            lines += [(path, "#000000b0", line + 1.5, tint), (path, colour, line)]
+        width, height = self.size
+        room = f"max-width:{320 * width / height:.0f}px;--aspect:{width / height:.3f}"
         drawn = *layers, strokes(width, height, lines), *self.spots
         keys = [swatch(colour) + f"{meaning} " for colour, meaning in self.meanings().items()]
-        notes = [note(*line) for line in (keys, [self.caption]) if any(line)]
-        return tag("div", heading, div("scene", *drawn, style=room, **self.attributes), *notes)
+        return self.framed("", div("scene", *drawn, style=room, **self.attributes), note(*keys))
 
     def inches(self) -> float:
-        return _INCHES
+        return 4.5
 
     def draw(self, axes: Any) -> float:
         """Draw in the image's own pixels, and give the height in inches."""
         try:
-            pixels, (width, height) = picture_of(self.scene, 0)
+            pixels, (width, height) = picture_of(self.scene, self.image)
         except UnavailableError as fault:
             axes.text(0, 0.5, f"This image is {fault}.")
             return 1
@@ -102,37 +95,31 @@ class Annotated(Printable):
             sides = [side for shape in shapes for side in shape.T]
             axes.fill(*sides, fc=colour + _TINTS.get(colour, "00"), ec="black", lw=2.5)
             axes.fill(*sides, fill=False, ec=colour, lw=1.3)
-        return _INCHES * min(height / width, 1.5)
+        return self.inches() * min(height / width, 1.5)
 
     def _contours(self) -> list[tuple[Any, str]]:
-        """Rings round the places where heat is strong. A patch spreads its own as a Gaussian."""
-        if self.heat is None:
+        """Rings round the places where the heat, blurred, has 40% and 70% of its greatest size."""
+        rows = [] if self.heat is None else np.flatnonzero(self.scene.image_index == self.image)
+        if not len(rows):
             return []
-        size, centres, radii = on_layer(self.scene, _HEAT_SIDE)
-        reach = np.maximum(radii, _LEAST_REACH)
-        across, down = (
-            np.exp(-2 * ((np.arange(side) - middle[:, None]) / reach[:, None]) ** 2)
-            for side, middle in zip(size, centres.T, strict=True)
-        )
-        coarse = (down.T * (self.heat / reach)) @ across
-        values = cv2.resize(coarse, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
+        zoom = _HEAT_SIDE / self.size.max()
+        x, y = zoom * (self.scene.positions[rows].T + 0.5)
+        edges = [np.arange(np.ceil(zoom * side) + 1) for side in self.size[::-1]]
+        values, *_ = np.histogram2d(y, x, edges, weights=np.take(self.heat, rows))  # type: ignore[arg-type]
+        # With less blur than a twentieth of the picture, small patches give only speckle.
+        blur = max(zoom * np.median(self.scene.scales[rows]) / 2, _HEAT_SIDE / 20)
+        values = cv2.GaussianBlur(values, (0, 0), blur, borderType=cv2.BORDER_CONSTANT)
         return [
-            (self._rings(sign * values > level * np.abs(values).max(), 4 * _HEAT_SIDE), colour)
+            (_rings(sign * values > level * np.abs(values).max(), zoom), colour)
             for sign, colour in ((1, ORANGE), (-1, BLUE))
-            for level in _LEVELS
+            for level in (0.4, 0.7)
         ]
 
     def _union(self, squares: np.ndarray) -> list[np.ndarray]:
-        covered = np.zeros((_OUTLINE_SIDE, _OUTLINE_SIDE), np.uint8)
-        for square in np.rint(squares * _OUTLINE_SIDE / self.scene.sizes().max()).astype(np.int32):
+        covered, zoom = np.zeros((_OUTLINE_SIDE,) * 2, np.uint8), _OUTLINE_SIDE / self.size.max()
+        for square in np.rint(zoom * squares).astype(np.int32):
             cv2.fillConvexPoly(covered, square, 1)
-        return self._rings(covered, _OUTLINE_SIDE)
-
-    def _rings(self, mask: np.ndarray, side: int) -> list[np.ndarray]:
-        """The edges of a mask that has `side` pixels along the image's longer side."""
-        edges, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        zoom = self.scene.sizes().max() / side
-        return [(cv2.approxPolyDP(edge, 0.8, True)[:, 0] + 0.5) * zoom for edge in edges]
+        return _rings(covered, zoom)
 
     def _corners(self, rows: ArrayLike) -> np.ndarray:
         rows, scene = np.asarray(rows, int), self.scene
@@ -141,6 +128,12 @@ class Annotated(Printable):
         turns = np.exp(1j * scene.angles[rows]) * scene.scales[rows]
         corners = centres + np.outer(turns, [1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
         return np.stack([corners.real, corners.imag], axis=-1)
+
+
+def _rings(mask: np.ndarray, zoom: float) -> list[np.ndarray]:
+    """The edges of a mask that has `zoom` pixels to each of the image's."""
+    edges, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return [(cv2.approxPolyDP(edge, 0.7, True)[:, 0] + 0.5) / zoom for edge in edges]
 
 
 def outline(
@@ -179,28 +172,20 @@ def outline(
     """
     if not isinstance(features, Features):
         raise TypeError("Patches are rows of Features, such as HessianLaplace().extract(images).")
-    if patches is None:
-        patches = slice(None) if heat is None else []
-    rows = np.atleast_1d(np.arange(len(features))[patches])
-    if image is None:
-        leading = rows[:1] if chosen is None else [chosen]
-        image = features.image_index[leading[0]] if len(leading) else 0
-    check_index("image", image, len(features.images))
-    own = np.flatnonzero(features.image_index == image)
-    picture = Annotated(features.of_images(image), title, np.flatnonzero(np.isin(own, rows)))
-    picture.origin = f"{features.images.title(image)}, of {features.images.name}."
-    if chosen in own:
-        picture.chosen = int(np.argmax(own == chosen))
-    if heat is not None:
-        if np.shape(heat) != (len(features),):
-            raise ValueError(f"heat needs a number for each of the {len(features):,} patches.")
-        picture.heat = np.asarray(heat, float)[own]
-    return picture
-
-
-def on_layer(scene: Features, side: int) -> tuple[list[int], np.ndarray, np.ndarray]:
-    """The size of a layer whose longer side is `side`, and the patches' centres and radii on it."""
-    size = scene.sizes()[0]
-    zoom = side / size.max()
-    pixels = np.maximum(np.rint(zoom * size), 1).astype(int).tolist()
-    return pixels, (scene.positions + 0.5) * zoom - 0.5, scene.scales * zoom
+    if heat is not None and np.shape(heat) != (len(features),):
+        raise ValueError(f"heat needs a number for each of the {len(features):,} patches.")
+    by_default = slice(None) if heat is None else []
+    rows = np.atleast_1d(np.arange(len(features))[by_default if patches is None else patches])
+    leading = features.image_index[rows[:1] if chosen is None else [chosen]]
+    image = check_index(
+        "image", max(leading, default=0) if image is None else image, len(features.images)
+    )
+    own = features.image_index == image
+    return Annotated(
+        features,
+        title,
+        rows[own[rows]],
+        chosen if chosen is not None and own[chosen] else None,
+        heat=None if heat is None else np.asarray(heat, float),
+        image=image,
+    ).made_from(f"{features.images.title(image)}, of {features.images.name}.")

@@ -6,12 +6,12 @@ Matplotlib is slow to import, so it is left until a figure is asked for.
 import textwrap
 import unicodedata
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from bowlab.plots.html import Html, static
+from bowlab.plots.html import Html, div, note, static
 from bowlab.runtime.files import PathLike
 
 if TYPE_CHECKING:
@@ -23,39 +23,33 @@ _LINE = 0.15  # The height of a line of small print, in inches.
 _PAPER = {"text.color": "black", "text.parse_math": False, "font.size": 8}
 
 
-class Part(Protocol):
-    """A mosaic or a picture, which draws itself on a sheet."""
-
-    title: str
-    caption: str
-
-    def inches(self) -> float:
-        """Its width."""
-
-    def draw(self, axes: Any) -> float:
-        """Draw, and give the height in inches."""
-
-    def meanings(self) -> dict[str, str]:
-        """What each of its colours means."""
-
-
 class Printable:
-    """What shows itself in a notebook, and can be saved as a figure."""
+    """What shows itself in a notebook, as its `html()`, and can be saved as a figure.
+
+    Each of its `parts` has a `title` and a `caption`, its width as `inches()`, the `meanings()` of
+    its colours, and `draw(axes)`, which gives its height in inches.
+    """
 
     origin = ""  # The model and the data, which a figure gives at its foot.
 
-    def html(self) -> Html:
-        """What a notebook or a page shows."""
-        raise NotImplementedError
+    def made_from(self, origin: str) -> Self:
+        """Itself, with this origin."""
+        self.origin = origin
+        return self
 
-    def __html__(self) -> Html:
+    def framed(self: Any, look: str, *content: object) -> Html:
+        """Some content between the title and the caption."""
+        heading = div("heading", self.title) if self.title else ""
+        return div(look, heading, *content, note(self.caption) if self.caption else "")
+
+    def __html__(self: Any) -> Html:
         return self.html()
 
     def _repr_html_(self) -> str:
         return str(static(self))
 
     def parts(self) -> list[Any]:
-        """The `Part`s that a figure shows, side by side."""
+        """The mosaics and pictures that a figure shows, side by side."""
         return [self]
 
     def figure(self) -> "Plot":
@@ -67,7 +61,7 @@ class Printable:
         self.figure().save(path)
 
 
-def sheet(parts: Sequence[Part], title: str = "", origin: str = "") -> "Plot":
+def sheet(parts: Sequence[Any], title: str = "", origin: str = "") -> "Plot":
     """Mosaics and pictures side by side, under a title and over a legend and their origin."""
     from matplotlib import rc_context
 
@@ -112,7 +106,7 @@ def wrapped(text: object, inches: float) -> str:
     return textwrap.fill(str(text), int(inches * _LETTERS / (1.5 if wide else 1)))
 
 
-def _draw_part(axes: Any, part: Part) -> float:
+def _draw_part(axes: Any, part: Any) -> float:
     """Draw a part between its title and its caption, and give the height in inches."""
     title, caption = wrapped(part.title, 0.8 * part.inches()), wrapped(part.caption, part.inches())
     axes.set_title(title, loc="left", fontsize=9, fontweight="bold", color="black")

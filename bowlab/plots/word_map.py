@@ -12,7 +12,7 @@ from bowlab.plots.captions import kind_of, origin, word_title
 from bowlab.plots.display import beside
 from bowlab.plots.html import Action, Html, count, div, note, tag, wired
 from bowlab.plots.mosaic import Mosaic, word_row
-from bowlab.plots.pictures import Annotated, on_layer
+from bowlab.plots.pictures import Annotated
 from bowlab.plots.printing import Printable
 from bowlab.plots.scene import Scene
 from bowlab.runtime.parallel import blas_for
@@ -22,7 +22,6 @@ _MAP_SIDE = 640  # The pixels along the layer's longer side.
 _GRID_PATCHES = 30  # So many patches of one size must lie on a grid.
 _HISTOGRAM_WORDS = 60
 _ALIKE = "The colours are only labels, and like words get like ones."
-_WHITE = (255, 255, 255, 255)
 
 
 @dataclass(repr=False)
@@ -66,9 +65,7 @@ def word_map(words: object, image: Any) -> WordMap:
     3
     """
     vocabulary = vocabulary_of(words)
-    shown = mapped(vocabulary, Scene.of(vocabulary, image))
-    shown.origin = origin(vocabulary, words)
-    return shown
+    return mapped(vocabulary, Scene.of(vocabulary, image)).made_from(origin(vocabulary, words))
 
 
 def mapped(
@@ -136,20 +133,24 @@ def _word_colours(vocabulary: Vocabulary, words: pd.Index) -> np.ndarray:
 
 
 def _map_layer(scene: Features, rows: np.ndarray, inks: np.ndarray, lit: np.ndarray) -> np.ndarray:
-    """Some rows as squares, of a grid's finest size only, or else as discs. The `lit` get rims."""
-    (width, height), centres, radii = on_layer(scene, _MAP_SIDE)
-    layer = np.zeros((height, width, 4), np.uint8)
-    finest = rows[radii[rows] == radii[rows].min(initial=np.inf)]
+    """A square for each of some rows; of a grid, for its finest size only. The `lit` get rims."""
+    zoom = _MAP_SIDE / scene.sizes().max()
+    layer = np.zeros((*np.ceil(zoom * scene.sizes()[0, ::-1]).astype(int), 4), np.uint8)
+    rows = rows[np.argsort(-scene.scales[rows])]
+    halves = 2 * np.sqrt(
+        zoom * scene.scales[rows, None]
+    )  # At full size they would hide each other.
+    finest = rows[scene.scales[rows] == scene.scales[rows].min(initial=np.inf)]
     if len(finest) >= _GRID_PATCHES:
-        steps = [np.diff(np.unique(x)).min(initial=2 * radii.max()) for x in centres[finest].T]
-        corners = np.rint(centres[finest, None] + np.outer([-0.5, 0.5], steps)).astype(int)
-        for row, (low, high) in zip(finest, corners, strict=True):
-            cv2.rectangle(layer, low, high, [*inks[row].tolist(), 175], cv2.FILLED)
-            if lit[row]:
-                cv2.rectangle(layer, low + 2, high - 2, _WHITE, 2)
-    else:
-        for row in rows[np.argsort(-radii[rows])]:
-            centre, radius = np.rint(centres[row]).astype(int), round(2 * radii[row] ** 0.5)
-            cv2.circle(layer, centre, radius, [*inks[row].tolist(), 225], cv2.FILLED, cv2.LINE_AA)
-            cv2.circle(layer, centre, radius, _WHITE, 5 if lit[row] else 1, cv2.LINE_AA)
+        steps = [
+            np.diff(np.unique(x)).min(initial=2 * scene.scales.max())
+            for x in scene.positions[finest].T
+        ]
+        rows, halves = finest, zoom * np.divide(steps, 2)
+    centres = zoom * (scene.positions[rows] + 0.5)
+    lows, highs = np.rint([centres - halves, centres + halves]).astype(int)
+    for row, low, high in zip(rows, lows, highs, strict=True):
+        cv2.rectangle(layer, low, high, [*inks[row].tolist(), 185], cv2.FILLED)
+        if lit[row]:
+            cv2.rectangle(layer, low + 2, high - 2, (255, 255, 255, 255), 2)
     return layer

@@ -48,6 +48,7 @@ def test_outlines_and_heat_lie_on_their_patches():
     picture = outline(features, [2], heat=[9, 1, -1])
     *contours, ((square,), _) = picture.polygons()
     assert [*square.min(axis=0), *square.max(axis=0)] == [45, 11, 55, 21]
+    assert picture.image == 1
     assert [colour for _, colour in contours] == [ORANGE, ORANGE, BLUE, BLUE]
     for (ring,), colour in contours:
         middle = (ring.min(axis=0) + ring.max(axis=0)) / 2
