@@ -89,7 +89,8 @@ class _Atlas(Page):
         named = {label: images.membership[:, i].argmax() for i, label in enumerate(images.classes)}
         tiles = [Tile(images, image, caption=str(label)) for label, image in named.items()]
         tiles = tiles or [Tile(images, i) for i in range(0, len(images), len(images) // 6 or 1)][:6]
-        return Mosaic([Row(tiles[:_FEW_CLASSES])], columns=min(len(tiles), 6), side=96)
+        some = f"These are {_FEW_CLASSES} of the classes." if tiles[_FEW_CLASSES:] else ""
+        return Mosaic([Row(tiles[:_FEW_CLASSES])], "", min(len(tiles), 6), 96, some)
 
     def commonest_mistake(self) -> tuple[tuple, int, int]:
         """A (true, predicted) pair, its count and that of its true class. The count may be 0."""
@@ -157,15 +158,16 @@ class _Atlas(Page):
     def word(self, state: State) -> Html:
         """What a word opens to: its most typical patches, and the pictures that have most of it."""
         images = state.features.image_index[state.members]
+        most = -state.vocabulary.occurrences.by_image[[state.word]].toarray()[0, images]
         pictures = [
             Annotated(
                 state.features,
                 outlined=state.members[images == image],
                 caption=state.features.images.title(image),
-                merged=n > 2,
+                merged=True,
                 image=image,
             )
-            for image, n in pd.Series(images).value_counts().head(_PLACES).items()
+            for image in pd.unique(images[most.argsort(kind="stable")])[:_PLACES]
         ]
         where = div("heading", "Some places where it is found"), div("places", *pictures)
         patches = selection.word_patches(state)

@@ -61,8 +61,8 @@ class Printable:
         self.figure().save(path)
 
 
-def sheet(parts: Sequence[Any], title: str = "", origin: str = "") -> "Plot":
-    """Mosaics and pictures side by side, under a title and over a legend and their origin."""
+def sheet(parts: Sequence[Any], origin: str = "") -> "Plot":
+    """Mosaics and pictures side by side, over a legend and their origin."""
     from matplotlib import rc_context
 
     from bowlab.plots.figure import Plot
@@ -74,10 +74,8 @@ def sheet(parts: Sequence[Any], title: str = "", origin: str = "") -> "Plot":
         body = max(_draw_part(plot.add_subplot(grid[0, i]), part) for i, part in enumerate(parts))
         meanings = {colour: name for part in parts for colour, name in part.meanings().items()}
         foot = _draw_foot(plot.add_subplot(grid[1, :]), meanings, origin, sum(widths))
-        heading = plot.suptitle(wrapped(title, 0.75 * sum(widths)), fontsize=10).get_text()
     grid.set_height_ratios([body, foot])
-    margin = 0.6 + 0.2 * len(heading.splitlines())
-    plot.set_size_inches(sum(widths) + 0.2 * len(parts), body + foot + margin)
+    plot.set_size_inches(sum(widths) + 0.2 * len(parts), body + foot + 0.5)
     return plot
 
 

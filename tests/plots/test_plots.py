@@ -223,22 +223,22 @@ def test_every_export_has_headings_and_stays_inside_its_frame(halves):
     view = bowlab.explore(model, halves[1], cell=("owl", "owl"))
     view.rename(name := "a wheel or perhaps an eye, seen from rather close, in a car")
     expected = {
-        "words": "Most mixed",
+        "words": "Most typical of one class",
         "word": f"Word #{view.word} {name}",
-        "image": "against owl for owl",
-        "map": "like next to like",
-        "history": "It will absorb",
+        "image": "The selected patch",
+        "map": "96 words",
+        "history": "Joins at",
         "picture": "Its commonest words",
-        "search": "Images like",
-        "predictions": name,
-        "shortcuts": "What it leans on",
-        "curve": "t = 0.4",
-        "confusion": "Validation score",
+        "search": "The query",
+        "predictions": "for “owl” against “owl”",
+        "shortcuts": "count most",
+        "curve": "cluster precision",
+        "confusion": "mean class accuracy",
     }
     for what, text in expected.items():
         figure = view.figure(what)
         figure.draw_without_rendering()
-        assert all(word in texts(figure) for word in text.split()), what
+        assert all(word in texts(figure) for word in [*text.split(), "0.4,", "toy"]), what
         assert (figure.get_tightbbox().size <= figure.get_size_inches() + 0.01).all(), what
 
 
