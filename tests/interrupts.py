@@ -1,4 +1,4 @@
-"""Interrupts each long step once it is well under way, for a test and for a benchmark."""
+"""Interrupts each long step once it is well under way, for a benchmark."""
 
 import json
 import multiprocessing

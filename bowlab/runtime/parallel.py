@@ -6,12 +6,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import joblib
 import numba
-from numba.core.caching import FunctionCache
 from threadpoolctl import ThreadpoolController
 
 from bowlab.runtime.progress import progress
@@ -21,56 +20,21 @@ Result = TypeVar("Result")
 
 _SMALL_MATRIX = 1200
 _JOBS_AHEAD = 3  # For each core. More would let results pile up before a slow reader.
-
-
-class _ForgivingCache(FunctionCache):
-    """Numba's cache of machine code, where damage or a full disk costs only a compilation."""
-
-    def load_overload(self, *arguments: Any) -> Any:
-        try:
-            return super().load_overload(*arguments)
-        except Exception:  # A damaged pickle can raise anything.
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, *arguments: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(*arguments)
+_limiting = threading.Lock()
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a loop so that it releases the GIL, and can run on Python's threads."""
-    # The two relaxed rules let sums vectorise, and leave infinities meaningful.
-    loop = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-    with suppress(RuntimeError):  # Numba found no folder that it can write to.
-        loop._cache = _ForgivingCache(function)  # type: ignore[attr-defined]
-    return loop
+    """Compile a loop so that it releases the GIL, and can run on Python's threads.
 
-
-class SharedSetting:
-    """A setting of the whole process: the first thread to enter makes it, and the last undoes it.
-
-    If each restored what it had found, two that overlapped would leave the setting in place.
+    Numba keeps the machine code until the loop's own file changes. So after editing a loop that
+    another file's loops call, touch that file too.
     """
-
-    def __init__(self, setting: Callable[[], AbstractContextManager]) -> None:
-        self._setting = setting
-        self._undo = ExitStack()
-        self._lock = threading.RLock()
-        self._users = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._undo.enter_context(self._setting())
-            self._users += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._undo.close()
+    # The two relaxed rules let sums vectorise, and leave infinities meaningful.
+    options: dict = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # Numba found no folder that it can write to.
+        return numba.njit(function, **options)
 
 
 @functools.lru_cache(maxsize=1)
@@ -79,7 +43,12 @@ def _blas_pools(n_modules: int) -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-_serial_blas = SharedSetting(lambda: _blas_pools(len(sys.modules)).limit(limits=1))
+def _serial_blas() -> AbstractContextManager:
+    """One BLAS thread. A pool that has one already is left to whoever will restore it."""
+    pools = _blas_pools(len(sys.modules))
+    with _limiting:
+        wide = [pool["filepath"] for pool in pools.info() if pool["num_threads"] > 1]
+        return pools.select(filepath=wide).limit(limits=1)
 
 
 def blas_for(n: int) -> AbstractContextManager:
@@ -88,7 +57,7 @@ def blas_for(n: int) -> AbstractContextManager:
     Its threads meet at every column. If another program holds a core, each meeting waits for the
     scheduler, and a job of milliseconds takes seconds.
     """
-    return _serial_blas if n <= _SMALL_MATRIX else nullcontext()
+    return _serial_blas() if n <= _SMALL_MATRIX else nullcontext()
 
 
 @contextmanager
@@ -98,7 +67,7 @@ def threads() -> Iterator[ThreadPoolExecutor]:
     BLAS keeps to one thread meanwhile, so a tile of products is read by the core that made it.
     """
     pool = ThreadPoolExecutor(joblib.cpu_count())
-    with _serial_blas:
+    with _serial_blas():
         try:
             yield pool
         finally:
@@ -116,8 +85,7 @@ def map_blocks(work: Callable[[slice], Result], n: int, size: int, title: str = 
     if len(tasks) <= 1:
         return [work(task) for task in tasks]
     with threads() as pool:
-        results = pool.map(work, tasks)
-        return list(progress(results, title, len(tasks)) if title else results)
+        return list(progress(pool.map(work, tasks), title, len(tasks)))
 
 
 def map_jobs(
@@ -137,7 +105,7 @@ def map_jobs(
         yield from progress(_on_threads(job, items), title, total=len(items))
     else:
         run = joblib.Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
-        with _serial_blas:
+        with _serial_blas():
             results = run(joblib.delayed(_run_job)(job, item) for item in items)
             yield from progress(results, title, total=len(items))
 

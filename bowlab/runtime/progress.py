@@ -56,9 +56,6 @@ def progress_bar(title: str, total: int | None, *, slow: bool = False, **options
     )
 
 
-counting = progress_bar
-
-
 def progress(
     items: Iterable[Item], title: str, total: int | None = None, *, slow: bool = False
 ) -> Iterator[Item]:

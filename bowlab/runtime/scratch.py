@@ -2,13 +2,14 @@
 
 import errno
 import functools
+import io
 import mmap
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -25,46 +26,29 @@ def scratch_folder() -> Path:
     return folder if os.access(folder, os.W_OK | os.X_OK) else Path(_temporary().name)
 
 
-class _Memory(bytearray):
-    """Unlike a BytesIO, it can become an array with no copy."""
-
-    write = bytearray.extend
-
-
-Store = IO[bytes] | _Memory
-
-
-def row_store(on_disk: bool) -> AbstractContextManager[Store]:
-    """A place to `write` rows as they come."""
-    return _scratch_file() if on_disk else nullcontext(_Memory())
-
-
-def read_back(store: Store, like: np.ndarray) -> np.ndarray:
-    """All the rows in a store, as an array of the type and width of `like`."""
-    content = store if isinstance(store, _Memory) else _content(store)
-    rows = np.frombuffer(content, like.dtype)
-    return rows.reshape(-1, like.shape[1]) if len(rows) else like
-
-
-def _content(file: IO[bytes]) -> bytearray | mmap.mmap:
-    size = file.tell()
-    file.seek(0)
-    if size < _MAPPED_FROM:
-        return bytearray(file.read())
-    # Not np.memmap, which joblib would send to its workers by a name that this file lacks.
-    return mmap.mmap(file.fileno(), 0)
-
-
 @contextmanager
-def _scratch_file() -> Iterator[IO[bytes]]:
-    """A nameless file. Its space is freed once nothing maps it."""
+def row_store(on_disk: bool) -> Iterator[IO[bytes]]:
+    """A place to `write` rows as they come. Its space is freed once no array uses it."""
     try:
-        with tempfile.TemporaryFile(dir=scratch_folder()) as file:
-            yield file
+        with tempfile.TemporaryFile(dir=scratch_folder()) if on_disk else nullcontext() as file:
+            yield file or io.BytesIO()
     except OSError as error:
         if error.errno == errno.ENOSPC:
             error.add_note("Free some space, or set BOWLAB_CACHE to a folder on a larger disk.")
         raise
+
+
+def read_back(store: IO[bytes], like: np.ndarray) -> np.ndarray:
+    """All the rows in a store, as an array of the type and width of `like`."""
+    content: Any
+    if isinstance(store, io.BytesIO):
+        content = store.getbuffer()
+    else:
+        size = store.tell()
+        store.seek(0)
+        # Not np.memmap, which joblib would send to its workers by a name that this file lacks.
+        content = mmap.mmap(store.fileno(), 0) if size >= _MAPPED_FROM else bytearray(store.read())
+    return np.frombuffer(content, like.dtype).reshape(-1, like.shape[1]) if len(content) else like
 
 
 @functools.cache

@@ -82,11 +82,11 @@ def _edges_among(
     def visit(tile: np.ndarray, row: int, column: int) -> None:
         rows, columns = words[row : row + TILE], words[column : column + TILE]
         common = in_strip[row // TILE] & in_strip[column // TILE]
-        shared = np.matmul(classes[rows][:, common], classes[columns][:, common].T, dtype="f4")
+        shared = np.dot(classes[rows][:, common].astype(np.float32), classes[columns][:, common].T)
         attract = (tile <= limits[-1]) & (shared > 0) & (small[rows, None] | small[columns])
         places = np.flatnonzero(np.triu(attract, 1) if row == column else attract)
-        levels = np.searchsorted(limits, tile.ravel()[places])
-        tiles.append((rows, columns, places.astype(np.uint32), levels.astype(np.uint8)))
+        levels = (tile.ravel()[places] > limits[:-1, None]).sum(axis=0, dtype=np.uint8)
+        tiles.append((rows, columns, places.astype(np.uint32), levels))
 
     Distances(centres[words]).visit_pairs(visit, wanted=in_strip @ in_strip.T)
     return tiles

@@ -15,6 +15,7 @@ from bowlab.classify.machine import KernelMachine
 from bowlab.classify.metrics import mean_score
 from bowlab.datasets.image_set import ImageSet
 from bowlab.features.features import Features
+from bowlab.features.packed import rows_of
 from bowlab.vocabulary.histograms import word_histograms
 from bowlab.vocabulary.quantisation import k_nearest_centres
 from bowlab.vocabulary.vocabulary import Vocabulary
@@ -62,11 +63,16 @@ def _merged_quantiser(vocabulary: Vocabulary, features: Features) -> Callable:
         if len(merged.centres) == len(vocabulary.centres):  # It kept them all.
             return groups[near[:, 0]]
         moved = np.bincount(groups) > 1
-        rival, gap = k_nearest_centres(features.descriptors, merged.centres[moved], 1)
-        words = np.hstack([groups[near], np.flatnonzero(moved)[rival]])
-        offers = np.hstack([np.where(moved[groups[near]], np.inf, gaps), gap])
-        words = words[np.arange(len(words)), offers.argmin(axis=1)]
-        unsure = np.flatnonzero(offers.min(axis=1) > gaps[:, -1])
+        stayed = np.where(moved[groups[near]], np.inf, gaps)
+        words, least = groups[near[np.arange(len(near)), stayed.argmin(axis=1)]], stayed.min(axis=1)
+        rows = np.flatnonzero(least)  # A descriptor that is its own centre has no rival.
+        rival, gap = k_nearest_centres(
+            rows_of(features.descriptors, rows), merged.centres[moved], 1
+        )
+        words[rows] = np.where(
+            gap[:, 0] < least[rows], np.flatnonzero(moved)[rival[:, 0]], words[rows]
+        )
+        unsure = rows[np.minimum(gap[:, 0], least[rows]) > gaps[rows, -1]]
         words[unsure] = merged.quantise(features.take(unsure))
         return words
 

@@ -5,8 +5,6 @@ their tuples of labels, so items with equal tuples form one weighted vertex. Mil
 become thousands of vertices, and neither a distance matrix nor a sample is needed.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -18,11 +16,6 @@ from bowlab.runtime.checks import check_choice, check_count, check_range
 from bowlab.runtime.parallel import blocks
 
 METHODS = ("balls", "agglomerative")
-
-
-class _Vertices(NamedTuple):
-    tuples: np.ndarray  # (v, m), with each labeling's labels numbered after those of the last.
-    of_item: np.ndarray
 
 
 def aggregate(
@@ -108,7 +101,8 @@ def disagreement_cost(labelings: ArrayLike, clusters: ArrayLike) -> float:
     return pairs(own) + float(np.mean(splits))
 
 
-def _vertices(labelings: ArrayLike) -> _Vertices:
+def _vertices(labelings: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The (v, m) distinct rows of labels, with no label in two columns, and each item's row."""
     labels = np.asarray(labelings)
     if labels.ndim != 2 or not labels.size:
         raise ValueError(
@@ -122,7 +116,7 @@ def _vertices(labelings: ArrayLike) -> _Vertices:
     tuples = np.empty((of_item.max() + 1, codes.shape[1]), np.int32)
     tuples[of_item] = codes
     counts = tuples.max(axis=0) + 1
-    return _Vertices(tuples + (np.cumsum(counts) - counts).astype(np.int32), of_item)
+    return tuples + (np.cumsum(counts) - counts).astype(np.int32), of_item
 
 
 def _join_cheapest(tuples: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> None:
