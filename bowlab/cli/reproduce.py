@@ -23,6 +23,7 @@ def run(options: Namespace) -> None:
     from nbclient import NotebookClient
 
     from bowlab.runtime.checks import check_count
+    from bowlab.runtime.progress import progress
 
     out = options.out.expanduser().resolve()
     settings = {"SPLITS": check_count("--splits", options.splits), "OUT": str(out)}
@@ -39,4 +40,7 @@ def run(options: Namespace) -> None:
     # With no folders of kernels to search, the kernel is this Python.
     kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     print(f"Each table goes to {out / 'results.md'} as soon as it is ready.")
-    NotebookClient(notebook, kernel).execute(cwd=NOTEBOOK.parent, cleanup_kc=True)
+    client = NotebookClient(notebook, kernel)
+    with client.setup_kernel(cwd=NOTEBOOK.parent, cleanup_kc=True):
+        for number, cell in enumerate(progress(notebook.cells, "Cells", slow=True)):
+            client.execute_cell(cell, number)

@@ -9,8 +9,12 @@ from bowlab.cli import main, reproduce
 VERDICT = r"\| (holds|holds, but slight|does not hold|cannot tell) \|"
 SMALL = """
 import bowlab
-PROBLEMS, KEYPOINTS, SCENES, SAMPLE = 2, 130, 16, 2500
+PROBLEMS, KEYPOINTS, SCENES, SAMPLE = 2, 130, 12, 7000
 lesson_problems = lambda n: {i: bowlab.make_toy_objects(14)[i::2] for i in range(n)}
+
+class KernelSVM(bowlab.KernelSVM):  # Tuning would take most of the time.
+    def __init__(self, kernel="intersection", folds=10):
+        super().__init__(kernel, C=3, folds=folds)
 """
 
 
