@@ -1,4 +1,4 @@
-"""Each notebook from its first cell to its last, on the real data with empty caches."""
+"""Each lesson from its first cell to its last, on the real data with empty caches."""
 
 import tempfile
 import time
@@ -11,26 +11,26 @@ from bowlab.runtime.files import CHECKOUT
 
 
 def notebooks():
-    """DINOv2 is left out, since its time is the network's own."""
+    """The lessons leave DINOv2 out unless they are asked for it."""
     total = 0.0
-    for path in sorted((CHECKOUT / "notebooks").glob("*.ipynb")):
-        first_view, whole = _time(path)
+    for path in sorted((CHECKOUT / "notebooks").glob("0*.ipynb")):
+        first_picture, whole = _time(path)
         total += whole
-        yield {"Notebook": path.stem, "To the first view": first_view, "Seconds": whole}
+        yield {"Notebook": path.stem, "To the first picture": first_picture, "Seconds": whole}
     yield {"Notebook": "All", "Seconds": total}
 
 
 def _time(path):
-    """The seconds to the first live view and to the end, with the kernel's start."""
-    notebook, views = nbformat.read(path, 4), []
-    for cell in notebook.cells:
-        cell.source = cell.source.replace("DEEP = ", "DEEP = False and ")
+    """The seconds to the first picture and to the end, with the kernel's start."""
+    notebook, pictures = nbformat.read(path, 4), []
 
-    def note_view(cell, **_):
-        if "live(" in cell.source or "explore(" in cell.source:
-            views.append(time.perf_counter())
+    def note_picture(cell, **_):
+        shown = [output.get("data", {}) for output in cell.outputs]
+        if any("image/png" in data or "data:image" in data.get("text/html", "") for data in shown):
+            pictures.append(time.perf_counter())
 
     with empty_cache(), tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        NotebookClient(notebook, on_cell_executed=note_view).execute(cwd=folder)
-        return views[0] - start, time.perf_counter() - start
+        client = NotebookClient(notebook, store_widget_state=False, on_cell_executed=note_picture)
+        client.execute(cwd=folder)
+        return pictures[0] - start, time.perf_counter() - start

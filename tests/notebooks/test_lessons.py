@@ -1,4 +1,4 @@
-"""Every notebook runs on the toy data, agrees with the package, and bears out its solutions."""
+"""What nbval, which runs every lesson on the toy data, does not check."""
 
 import ast
 import re
@@ -8,51 +8,63 @@ from collections import Counter
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
 
 import bowlab
 from bowlab.runtime.files import CHECKOUT
 
-NOTEBOOKS = sorted(CHECKOUT.glob("notebooks/*.ipynb"))
-each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+LESSONS = sorted(CHECKOUT.glob("notebooks/0*.ipynb"))
+each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 
 
 def code_cells(notebook):
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
+def sources(path):
+    return [cell.source for cell in code_cells(nbformat.read(path, 4))]
+
+
 def solutions(path):
     page = (CHECKOUT / "docs/solutions.md").read_text(encoding="utf-8")
-    section = page.split("\n## Notebook ")[int(path.stem[:2])]
+    section = page.split(f"\n## Notebook {int(path.stem[:2])}\n")[1].split("\n## ")[0]
     return re.findall(r"```py\n(.*?)```", section, re.DOTALL)
 
 
-def printed(cells):
-    return "".join(output.get("text", "") for cell in cells for output in cell.outputs)
+def names_in(code):
+    return {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
 
 
-@each_notebook
-def test_it_runs_and_its_solutions_hold(path, tmp_path):
-    notebook, answers = nbformat.read(path, 4), solutions(path)
-    exercises = re.findall(r"^\d\. ", notebook.cells[-1].source, re.MULTILINE)
+def names_bound_by(code):
+    symbols = symtable.symtable(code, "cell", "exec").get_symbols()
+    loops = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.comprehension)]
+    private = {name for loop in loops for name in names_in(ast.unparse(loop.target))}
+    return {each.get_name() for each in symbols if each.is_local()} - private
+
+
+def steps_needed_by(code, path):
+    """The lesson's statements that some code depends on, so that the rest need not run twice."""
+    steps = [ast.unparse(step) for cell in sources(path) for step in ast.parse(cell).body]
+    wanted, needed = names_in(code) - names_bound_by(code), []
+    for step in reversed(steps):
+        if names_bound_by(step) & wanted:
+            wanted |= names_in(step)
+            needed.insert(0, step)
+    return needed
+
+
+@each_lesson
+def test_its_solutions_hold(path, tmp_path, monkeypatch):
+    answers = solutions(path)
+    exercises = re.findall(r"^\d\. ", nbformat.read(path, 4).cells[-1].source, re.MULTILINE)
     assert len(exercises) == len(answers) == sum("assert " in answer for answer in answers) == 3
-    lesson = code_cells(notebook)
-    for cell in lesson:  # The network would take longer than all the rest.
-        cell.source = cell.source.replace('find_spec("torch")', 'find_spec("no_torch")')
-    notebook.cells += map(nbformat.v4.new_code_cell, answers)
-    NotebookClient(notebook).execute(cwd=tmp_path)
-
-    assert ("Skipping DINOv2" in printed(lesson)) == path.stem.endswith("beyond_sift")
-    checks = sum(cell.source.count("bowlab agrees:") for cell in lesson)
-    assert printed(lesson).count("bowlab agrees: True") == checks
-    outputs = [output for cell in lesson for output in cell.outputs]
-    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
-    assert not any('role="alert"' in out.get("data", {}).get("text/html", "") for out in outputs)
+    monkeypatch.chdir(tmp_path)
+    code = "\n".join(answers)
+    exec("\n".join([*steps_needed_by(code, path), code]), {"__name__": "lesson"})
 
 
-@each_notebook
+@pytest.mark.parametrize("path", [*LESSONS, CHECKOUT / "notebooks/reproduction.ipynb"], ids=str)
 def test_it_imports_only_public_names(path):
-    source = "\n".join(cell.source for cell in code_cells(nbformat.read(path, 4)))
+    source = "\n".join(sources(path))
     names = set()
     for node in ast.walk(ast.parse(source)):
         match node:
@@ -64,32 +76,24 @@ def test_it_imports_only_public_names(path):
     assert not re.search(r"(from|import) bowlab\.|\._[a-z]", source)
 
 
-@each_notebook
+@each_lesson
 def test_no_cell_rebinds_a_name_of_another(path):
     """So running a cell again cannot change what another cell's live view draws."""
-    bound = Counter()
-    for cell in code_cells(nbformat.read(path, 4)):
-        symbols = symtable.symtable(cell.source, path.name, "exec").get_symbols()
-        in_comprehensions = {
-            name.id
-            for node in ast.walk(ast.parse(cell.source))
-            if isinstance(node, ast.comprehension)
-            for name in ast.walk(node.target)
-            if isinstance(name, ast.Name)
-        }
-        bound.update({s.get_name() for s in symbols if s.is_assigned()} - in_comprehensions)
+    bound = Counter(name for cell in sources(path) for name in names_bound_by(cell))
     assert [name for name, cells in bound.items() if cells > 1] == []
 
 
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="this is not a git checkout")
-@each_notebook
-def test_committed_outputs_are_one_run_on_the_toy_data(path):
+@each_lesson
+def test_committed_outputs_are_one_clean_run_on_the_toy_data(path):
     """`make notebooks` makes them so. Edits that are not staged are the user's own affair."""
     staged = subprocess.check_output(["git", "show", f":notebooks/{path.name}"], cwd=CHECKOUT)
-    notebook = nbformat.reads(staged.decode(), 4)
-    cells = code_cells(notebook)
-    sources = re.findall(r"^Using .*", printed(cells), re.MULTILINE)
-    assert sources and all("toy " in source for source in sources)
+    cells = code_cells(nbformat.reads(staged.decode(), 4))
+    outputs = [output for cell in cells for output in cell.outputs]
+    data = re.findall(r"^Using .*", "".join(each.get("text", "") for each in outputs), re.MULTILINE)
+    assert data and all("toy " in line for line in data)
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert [each.text for each in outputs if each.get("name") == "stderr"] == []
+    assert not any('role="alert"' in each.get("data", {}).get("text/html", "") for each in outputs)
     assert b"application/vnd.jupyter.widget" not in staged
     assert len(staged) < 1_000_000
