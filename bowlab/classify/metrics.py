@@ -133,7 +133,7 @@ def check_trained_on(trained: np.ndarray, tested: np.ndarray) -> None:
 def _classes(truth: ArrayLike, predicted: ArrayLike) -> list[np.ndarray]:
     """Both lists, spelt as the models spell their classes."""
     _check_comparable(truth, predicted)
-    return [read_column(each, len(truth), "label") for each in (truth, predicted)]
+    return [read_column(each, np.size(truth), "label") for each in (truth, predicted)]
 
 
 def _marks(truth: ArrayLike) -> np.ndarray:

@@ -108,7 +108,7 @@ def _details_agree(a: np.ndarray, b: np.ndarray) -> bool:
             theirs = np.float32(later_b[k]) - np.float32(b[k])
             error += (ours - theirs) ** 2
             detail += ours**2 + theirs**2
-    return error < _DETAIL_SHARE**2 * detail / 2
+    return float(error) < _DETAIL_SHARE**2 * float(detail) / 2
 
 
 @compiled

@@ -173,9 +173,7 @@ class ImageSet(Saveable):
         """A digest of each image's present content; None where its file is missing."""
         return [present_digest(path) for path in self.paths]
 
-    def pinned(
-        self, digests: list | None = None, thumbnails: ArrayLike | None = None
-    ) -> "ImageSet":
+    def pinned(self, digests: list | None = None, thumbnails: Any = None) -> "ImageSet":
         """A copy that has its own pixel arrays, and keeps the images' digests and thumbnails.
 
         It can tell its images even when their files have gone. Give what has just been read.

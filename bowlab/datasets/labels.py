@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bowlab.runtime.checks import check_choice
+from bowlab.runtime.checks import check_count
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _VOC_RATIO = 10  # VOC's tables hold about ninety -1 for each 0.
@@ -54,7 +54,7 @@ def label_table(table: Any, *, absent: int) -> LabelTable:
             'For names of classes give one column, such as table["label"].'
         )
     stated = LabelTable(pd.DataFrame(table).astype(np.int8), copy=True)
-    stated.attrs["absent"] = int(check_choice("absent", absent, (0, -1)))
+    stated.attrs["absent"] = check_count("absent", absent, -1, 0)
     return stated
 
 

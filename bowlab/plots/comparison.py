@@ -3,7 +3,7 @@
 import textwrap
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from bowlab.experiments.comparison import Comparison
 from bowlab.plots.colours import BLUE, GREY, PALETTE
@@ -73,7 +73,11 @@ def _lines(table: Comparison, x: str) -> Plot:
         colour = PALETTE[i % len(PALETTE)]
         axes.vlines(own["x"], own["low"], own["high"], colour, lw=0.8)
         axes.plot(own["x"], own["score"], "o-", color=colour, markersize=4, label=label)
-    axes.set(xlabel=x, xscale="log" if x == "words" else "linear", ylabel=table.measure)
+    axes.set(xlabel=x, ylabel=table.measure)
+    if x == "words":
+        axes.set_xscale("log")
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid(axis="y", alpha=0.3)
     plot.legend(frameon=False, loc="outside right center")

@@ -1,4 +1,9 @@
-"""Telling when two steps are the same, and doing such a step once."""
+"""Telling when two steps are the same, and doing such a step once.
+
+Two steps are the same if their `settings` are equal and they are repeatable. `shared` keeps a
+result in memory beside the object that it came from. The disk cache outlives objects, so its keys
+join the same `settings` to digests of the data and the code.
+"""
 
 import os
 from collections.abc import Callable, Hashable, Iterator, Mapping
