@@ -29,10 +29,19 @@ function render({ model, el }) {
 
   // JupyterLab would take Enter and the arrows from a control, and read letters as commands.
   root.addEventListener("keydown", (event) => {
-    const runs = event.key === "Enter" && (event.shiftKey || event.altKey);
-    if (runs) root.closest("[tabindex]")?.focus(); // It runs no cell from inside a text box.
-    if (!(runs || event.ctrlKey || event.metaKey || event.key === "Escape")) event.stopPropagation();
+    if (!(event.ctrlKey || event.metaKey || event.key === "Escape")) event.stopPropagation();
   });
+  // The keys that run and save go straight to the notebook, as ipywidgets' text boxes keep them.
+  const passOn = (event) => {
+    const commands = event.ctrlKey || event.metaKey;
+    const runs = event.key === "Enter" && (commands || event.shiftKey || event.altKey);
+    if (!runs && !(commands && event.key === "s")) return;
+    event.stopPropagation();
+    const holder = el.closest("[tabindex]") ?? el;
+    if (runs) holder.focus({ preventScroll: true }); // This also sends what was being typed.
+    if (!holder.dispatchEvent(new KeyboardEvent("keydown", event))) event.preventDefault();
+  };
+  root.addEventListener("keydown", passOn, { capture: true });
 
   // One gesture is out at a time. Of a slider's moves meanwhile, only the last is sent.
   const waiting = [];

@@ -1,13 +1,10 @@
 """Views as widgets, driven with a mouse and a keyboard in JupyterLab, Notebook 7 and Voilà."""
 
-import json
 import re
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
-
-from tests.browser import jupyter  # noqa: F401
 
 EXPLORER = """
 import bowlab, ipywidgets as w
@@ -50,7 +47,7 @@ new
 
 
 @pytest.fixture(scope="module")
-def browser(jupyter):  # noqa: F811
+def browser(jupyter):
     with jupyter.lab() as lab:
         yield lab
 
@@ -127,7 +124,7 @@ class TestInJupyterLab:
         mouse.move(box["x"] - 3, box["y"] + 3)
         mouse.down()
         mouse.move(box["x"] + 2.2 * box["width"], box["y"] + 1.2 * box["height"])
-        words = [json.loads(tiles.nth(i).get_attribute("data-value"))[-1] for i in (1, 2)]
+        words = [int(tiles.nth(i).locator(".caption").inner_text()[1:]) for i in (1, 2)]
         expect(explorer.locator(".covered")).to_have_count(2)  # It grazes six others.
         mouse.up()
         expect(explorer).to_have_attribute("aria-busy", "false")
