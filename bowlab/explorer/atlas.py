@@ -13,7 +13,7 @@ from bowlab.explorer.state import State
 from bowlab.explorer.tabs import classes, predictions, shortcuts
 from bowlab.explorer.tabs import words as rankings
 from bowlab.models.bag_of_words import Images
-from bowlab.plots.captions import origin, sample_note, setting
+from bowlab.plots.captions import kind_of, origin, sample_note, setting
 from bowlab.plots.curve import slider_stops
 from bowlab.plots.display import as_html, beside
 from bowlab.plots.html import Action, Html, count, div, legend, menu, tag
@@ -216,11 +216,11 @@ def _card(state: State, case: int) -> list:
         return [Annotated(scene.features, caption=f"{scene.title} has no patches.")]
     answer, why = judged.verdict(scene, state.label)
     word = why.contributions.index[-1 if judged.multilabel and why.value <= 0 else 0]
-    row = model_row(state, word, f"{why.share([word]):.1%} of the evidence")
+    share = f"{kind_of(state.fitted, word)} word, with {why.share([word]):.1%} of the evidence"
     kinds = [f"{kind} {share:.0%}" for kind, share in why.kinds["share"].items()]
     divided = f"All the evidence, by kind of word: {', '.join(kinds)}." if kinds[1:] else ""
     picture = replace(why.picture(), title=f"Answer: {answer}", caption=scene.title)
-    return [picture, sized(state, [row], caption=divided)]
+    return [picture, sized(state, [model_row(state, word)._replace(note=share)], caption=divided)]
 
 
 def _report(outcomes: dict[str, list]) -> Html:

@@ -12,15 +12,21 @@ def word_title(vocabulary: Vocabulary, word: int) -> str:
     return f"#{word} {vocabulary.names.get(word, '')}".strip()
 
 
-def word_summary(vocabulary: Vocabulary, word: int, of_class: object = None) -> str:
-    """A word's kind, the class in which it is commonest or `of_class`, and its size."""
+def word_summary(
+    vocabulary: Vocabulary, word: int, of_class: object = None, brief: bool = False
+) -> str:
+    """A word's kind, the class in which it is commonest or `of_class`, and its size.
+
+    To fit over a row, a `brief` one that names a class does not count the patches.
+    """
     found = vocabulary.occurrences
     label, times = found.commoner_in(word, of_class)
     often = "only" if math.isinf(times) else f"{times:,.{int(times < 10)}f}× as common"
+    patches = "" if brief and label is not None else f"{count(found.sizes[word], 'patch')} "
     facts = [
         kind_of(vocabulary, word),
         "" if label is None else f"{often} in “{label}”",
-        f"{count(found.sizes[word], 'patch')} in {count(found.n_images[word], 'picture')}",
+        f"{patches}in {count(found.n_images[word], 'picture')}",
     ]
     return " · ".join(filter(None, facts))
 

@@ -231,7 +231,7 @@ def word_row(
     typical = found.members(word, varied=True)[:patches].tolist()
     tiles = [Tile(found.features, patch, mark="dimmed" if is_off else "") for patch in typical]
     title = word_title(vocabulary, word) + (" (switched off)" if is_off else "")
-    return Row(tiles, title, word_summary(vocabulary, word, of_class), word)
+    return Row(tiles, title, word_summary(vocabulary, word, of_class, brief=True), word)
 
 
 def _of_words(words: object, which: Any, of_class: object, rows: int, patches: int) -> Mosaic:

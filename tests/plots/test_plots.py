@@ -95,9 +95,7 @@ def test_a_caption_allows_for_class_sizes_and_follows_of_class():
     words = np.repeat(np.tile([0, 1], 5), counts.ravel())
     features = Features(images, words[:, None], np.repeat(range(5), 4), [(9, 9)] * 20, 4)
     vocabulary = bowlab.Vocabulary([[0], [1]], features=features)
-    assert (
-        mosaic(vocabulary, 0).rows[0].note == "3.0× as common in “small” · 7 patches in 5 pictures"
-    )
+    assert mosaic(vocabulary, 0).rows[0].note == "3.0× as common in “small” · in 5 pictures"
     assert mosaic(vocabulary, 0, of_class="big").rows[0].note.startswith("0.3× as common in “big”")
 
 
@@ -123,8 +121,8 @@ def test_ten_classes_have_colours_that_can_be_told_apart():
 def test_a_row_says_what_it_holds_and_marks_each_class(cpm):
     found, (word,) = cpm.vocabulary_.occurrences, mosaic(cpm, "mixed", rows=1).words
     rows, html = found.members(word, varied=True)[:12], mosaic(cpm, [word]).html()
-    patches, images, top = found.table.loc[word, ["patches", "images", "top class"]]
-    assert f"“{top}” · {patches} patches in {images} pictures" in html
+    images, top = found.table.loc[word, ["images", "top class"]]
+    assert f"“{top}” · in {images} pictures" in html
     expected = [*map(class_colour, found.features.class_index[rows])]
     assert re.findall(r"background:(#\w+)", html) == expected
 
