@@ -11,22 +11,44 @@ from pathlib import Path
 import joblib
 import pandas as pd
 
-from benchmarks import algorithms, defaults, extractors, jobs, notebooks, views
+from benchmarks import (
+    algorithms,
+    copies,
+    defaults,
+    distinctive,
+    extractors,
+    jobs,
+    notebooks,
+    pictures,
+    views,
+)
 from benchmarks.yardstick import measure_f
 from bowlab.cli.reproduce import markdown_table, write_section
 
-SECTIONS = {
+# The tables of defaults.md, which hold scores.
+SCORES = {
     "defaults": defaults.defaults,
     "poses": defaults.poses,
     "machines": defaults.machines,
     "imbalance": defaults.imbalance,
     "thresholds": defaults.thresholds,
+    "pictures": pictures.pictures,
+    "copies": copies.copies,
+    "coverage": copies.coverage,
+    "drawn_parts": distinctive.drawn_parts,
+    "false_alarms": distinctive.false_alarms,
+}
+# The tables of performance.md, which hold times.
+TIMES = {
     "classifier": jobs.classifier,
     "scale": jobs.scale,
     "notebooks": notebooks.notebooks,
     "start": views.start,
     "gestures": views.gestures,
+    "threshold": views.threshold,
     "page": views.page,
+    "distinctive": distinctive.distinctive,
+    "copy_search": copies.copy_search,
     "interrupts": jobs.interrupts,
     "extractors": extractors.extractors,
     "folders": extractors.folders,
@@ -37,11 +59,12 @@ SECTIONS = {
     "quantisation": algorithms.quantisation,
     "kernels": algorithms.kernels,
 }
+SECTIONS = SCORES | TIMES
 
 
 def section(name):
     """One table in Markdown, with F measured just before it if it holds times."""
-    is_timed = SECTIONS[name].__module__ != defaults.__name__
+    is_timed = name in TIMES or name == "pictures"
     f, rows = measure_f() if is_timed else None, []
     for row in SECTIONS[name]():
         if "Seconds" in row:
@@ -76,5 +99,5 @@ if __name__ == "__main__":
         parser.error(f"there is no section {unknown.pop()}")
     write_section(options.out / "performance.md", "machine", machine())
     for name in options.sections or SECTIONS:
-        page = "defaults.md" if hasattr(defaults, name) else "performance.md"
+        page = "defaults.md" if name in SCORES else "performance.md"
         write_section(options.out / page, name, section(name))

@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 import bowlab
 from benchmarks.yardstick import empty_cache, isolated, on_two_cores, seconds
 from bowlab.datasets.pixels import read_picture
-from bowlab.models.recipes import upright_extractor
+from bowlab.features.combined import as_extractor
+from bowlab.models.recipes import default_extractors
 from tests import vlfeat
 
 
@@ -49,7 +50,7 @@ def extractors():
 def folders():
     """`extract` on all cores, with an empty cache and then again. Dense SIFT is not cached."""
     voc = bowlab.load_voc2007("trainval")
-    kinds = bowlab.HessianLaplace(), bowlab.DenseSIFT(), upright_extractor()
+    kinds = bowlab.HessianLaplace(), bowlab.DenseSIFT(), as_extractor(default_extractors())
     jobs = [(extractor, voc[:n]) for extractor in kinds for n in (50, 5000)]
     for extractor, images in [*jobs, (bowlab.DINOv2(), voc[:50])]:
         yield _folder_row(extractor, images, f"{len(images):,} VOC images")
@@ -69,7 +70,7 @@ def cores():
     jobs = {
         "`HessianLaplace()`, 891 Caltech images": (bowlab.HessianLaplace(), caltech),
         "`DenseSIFT()`, 1,000 VOC images": (bowlab.DenseSIFT(), voc),
-        "The default's patches, likewise": (upright_extractor(), voc),
+        "The default's patches, likewise": (as_extractor(default_extractors()), voc),
     }
     for about, (extractor, images) in jobs.items():
         times, _ = isolated(on_two_cores, extractor.extract, images)

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -15,12 +16,13 @@ import bowlab
 from bowlab.cli import lab, main
 from bowlab.cli.lab import LESSONS, copy_notebooks
 
-FIRST, SECOND, THIRD = (f"notebooks/{name}" for name in LESSONS[:3])
+FIRST, SECOND, THIRD = LESSONS[1:4]
 
 
 def notebook(*sources, output=None):
     outputs = [new_output("stream", text=output)] if output else []
     cells = [new_code_cell(source, outputs=outputs) for source in sources]
+    cells.append(new_code_cell("private", metadata={"tags": ["solution"]}))
     return nbformat.writes(new_notebook(cells=cells, metadata={"widgets": {"state": output}}))
 
 
@@ -31,23 +33,26 @@ def release(tmp_path, monkeypatch):
     monkeypatch.setattr(lab, "PACKAGE", package := tmp_path / "package")
 
     def install(source):
-        files = {f"notebooks/{name}": notebook(source, output="private") for name in LESSONS}
+        monkeypatch.setattr(lab, "version", lambda name: source)
+        files = {name: notebook(source, output="private") for name in LESSONS}
         files |= {"docs/api.md": source, "docs/solutions.md": "private"}
         files["notebooks/03_refinement-Copy1.ipynb"] = notebook("private")
         for name, text in files.items():
             (package / name).parent.mkdir(parents=True, exist_ok=True)
             (package / name).write_text(text)
+        return package
 
     return install
 
 
 def test_every_lesson_is_handed_out_and_is_a_valid_notebook(tmp_path):
     copies = sorted(copy_notebooks(tmp_path).glob("notebooks/*"))
-    assert [copy.name for copy in copies] == sorted(
-        path.name for path in lab.CHECKOUT.glob("notebooks/0*.ipynb")
-    )
+    assert {copy.name for copy in copies} == {
+        path.name for path in lab.CHECKOUT.glob("notebooks/[0r]*.ipynb")
+    }
     nbformat.validate(nbformat.read(copies[0], 4))
     assert (tmp_path / "docs/results.md").exists()
+    assert (tmp_path / "docs/demo.html").exists()
 
 
 def test_neither_solutions_nor_outputs_are_handed_out(release, tmp_path):
@@ -57,38 +62,38 @@ def test_neither_solutions_nor_outputs_are_handed_out(release, tmp_path):
     assert not any("private" in file.read_text() for file in files)
 
 
-@pytest.mark.parametrize("has_record", [True, False])
-def test_unedited_copies_are_renewed_and_edited_ones_kept(
-    has_record, release, tmp_path, monkeypatch, capsys
-):
-    release("old")
+def test_a_hand_out_lacks_what_a_teacher_pasted_into_the_clone(release, tmp_path, monkeypatch):
+    monkeypatch.setattr(lab, "CHECKOUT", clone := release("question"))
+    for command in ("init", "add .", "-c user.name=a -c user.email=a@example.org commit -m a"):
+        subprocess.run(["git", *command.split()], cwd=clone, check=True, capture_output=True)
+    (clone / FIRST).write_text(notebook("question", "private"))
+    (clone / "docs/answers.md").write_text("private")
+    main(["lab", "--folder", str(tmp_path / "hand-out"), "--copy-only"])
+    assert "question" in (tmp_path / "hand-out" / FIRST).read_text()
+    assert not any("private" in file.read_text() for file in tmp_path.glob("hand-out/*/*.*"))
+
+
+def test_no_file_is_replaced_and_a_new_release_gets_its_own_folder(release, tmp_path, capsys):
+    def contents(folder):
+        return {path: path.read_text() for path in folder.glob("[dn]*/*.*")}
+
+    release("1.0")
     work = copy_notebooks(tmp_path / "work")
-    if not has_record:  # As 0.1.0 left it.
-        monkeypatch.setattr(lab, "_FIRST_RECORD", (work / lab._RECORD).rename(tmp_path / "first"))
-    (work / FIRST).write_text(notebook("old\n", "", output="only run and saved"))
-    (work / SECOND).write_text(mine := notebook("old", "mine"))
-    (work / THIRD).write_text("not even JSON")
-    copy_notebooks(work)
-    assert "only run" in (work / FIRST).read_text()
-    assert (capsys.readouterr().out, list(work.rglob("*-new*"))) == ("", [])
+    for name in (FIRST, "docs/api.md"):
+        (work / name).write_text("mine")
+    before = contents(work)
+    (work / SECOND).unlink()  # This is how to ask for a fresh copy.
+    assert copy_notebooks(work) == work
+    assert contents(work) == before
 
-    release("new")
-    copy_notebooks(work)
-    beside = work / "notebooks/02_cpm_curve-new.ipynb"
-    assert beside.name in capsys.readouterr().out
-    assert [nbformat.read(path, 4).cells[0].source for path in (work / FIRST, beside)] == [
-        "new"
-    ] * 2
-    assert (work / "docs/api.md").read_text() == "new"
-    assert ((work / SECOND).read_text(), (work / THIRD).read_text()) == (mine, "not even JSON")
-
-    beside.write_text("mine too")
-    copy_notebooks(work)
-    assert capsys.readouterr().out == ""
-    release("newer")
-    copy_notebooks(work)
-    assert beside.read_text() == "mine too"
-    assert "newer" in (work / "notebooks/02_cpm_curve-new-2.ipynb").read_text()
+    release("2.0")
+    capsys.readouterr()
+    new = copy_notebooks(work)
+    assert "bowlab-2.0" in capsys.readouterr().out
+    assert (new, nbformat.read(new / FIRST, 4).cells[0].source) == (work / "bowlab-2.0", "2.0")
+    (new / THIRD).write_text("mine too")
+    assert copy_notebooks(work) == copy_notebooks(new) == new
+    assert ((new / THIRD).read_text(), contents(work)) == ("mine too", before)
 
 
 def test_lab_finds_the_folder_that_it_is_in_and_knows_home(release, tmp_path, monkeypatch):
@@ -107,10 +112,9 @@ def test_lab_finds_the_folder_that_it_is_in_and_knows_home(release, tmp_path, mo
     assert root_of("--folder=~/x") == str(home / "x")
 
 
-@pytest.mark.parametrize("extra", [[], ["--allow-root"]])
-def test_lab_starts_for_any_user_with_a_token_and_on_loopback(extra, tmp_path):
+def test_lab_starts_for_any_user_with_a_token_and_on_loopback(tmp_path):
     homes = dict.fromkeys(["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR"], str(tmp_path))
-    options = ["--folder", tmp_path / "work", "--no-browser", *extra]
+    options = ["--folder", tmp_path / "work", "--no-browser"]
     command = [sys.executable, "-m", "bowlab", "lab", *options]
     with subprocess.Popen(command, env=os.environ | homes, stderr=subprocess.PIPE) as server:
         try:
@@ -135,3 +139,17 @@ def test_the_suggested_fetch_works_with_nothing_on_the_path(tmp_path, monkeypatc
     (found := tmp_path / "101_ObjectCategories").mkdir()  # So that nothing is downloaded.
     settings = os.environ | {"PATH": "", "BOWLAB_DATA": str(tmp_path)}
     assert subprocess.check_output(command, shell=True, env=settings, text=True) == f"{found}\n"
+
+
+@pytest.mark.skipif(not shutil.which("make") or os.name != "posix", reason="needs make")
+def test_make_recovers_from_a_python_that_was_too_old(tmp_path):
+    def make(python):
+        command = ["make", "-f", lab.CHECKOUT / "Makefile", ".venv/has-python", f"PYTHON={python}"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    (old := tmp_path / ".venv/bin/python").parent.mkdir(parents=True)
+    old.write_text("#!/bin/sh\nexit 1\n")  # It fails the test of its version, as an old one does.
+    old.chmod(0o755)
+    assert "PYTHON=" in make(old).stderr
+    assert make(sys.executable).returncode == 0
+    subprocess.run([old, "-c", "import pip"], check=True)

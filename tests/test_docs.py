@@ -51,4 +51,8 @@ def test_shift_tab_gives_every_parameter_and_an_example(name):
     thing = getattr(bowlab, name)
     text = inspect.getdoc(thing)
     assert ">>>" in text
-    assert [each for each in inspect.signature(thing).parameters if each not in text] == []
+    prose = text.partition("Examples\n---")[0]
+    # A parameter is explained if it heads an entry, as in "a, b : array", or is quoted, as in `a`.
+    headed = re.findall(r"\w+", " ".join(re.findall(r"^([\w*, ]+?)(?: :|$)", prose, re.MULTILINE)))
+    explained = {*headed, *re.findall(r"`(\w+)`", prose)}
+    assert set(inspect.signature(thing).parameters) - explained == set()
