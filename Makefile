@@ -9,7 +9,7 @@ lab: .venv/has-bowlab
 	$(BIN)/bowlab lab $(OPTIONS)
 
 test: .venv/has-test
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+	$(BIN)/pytest --numprocesses=logical --maxprocesses=4 --durations=10
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

@@ -23,7 +23,6 @@ from benchmarks import (
     views,
 )
 from benchmarks.yardstick import measure_f
-from bowlab.cli.reproduce import markdown_table, write_section
 
 # The tables of defaults.md, which hold scores.
 SCORES = {
@@ -77,6 +76,22 @@ def section(name):
     if not is_timed:
         return f"{table}\n\n`python -m benchmarks {name}`"
     return f"{table}\n\n`{name}`: F = {f:.2f} s"
+
+
+def markdown_table(table):
+    lines = [table.columns, ["---"] * len(table.columns), *table.to_numpy(object)]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def write_section(page, name, body):
+    """Put text between the comments that name it. The rest of the page is kept."""
+    text = page.read_text(encoding="utf-8") if page.exists() else "# Results\n"
+    start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
+    if start not in text or end not in text:
+        text += f"\n## {name}\n\n{start}{end}\n"
+    before, after = text[: text.index(start)], text[text.index(end) :]
+    page.parent.mkdir(parents=True, exist_ok=True)
+    page.write_text(f"{before}{start}\n{body}\n{after}", encoding="utf-8")
 
 
 def machine():
