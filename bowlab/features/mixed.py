@@ -51,6 +51,9 @@ class MixedDescriptors(StoredDescriptors):
         }
         return MixedDescriptors(parts, kinds)
 
+    def __reduce__(self) -> tuple[type, tuple]:
+        return MixedDescriptors, (self.parts, self.kind_index)  # So its digest never changes.
+
     @cached_property
     def _places(self) -> np.ndarray:
         """Each row's number among those of its kind."""
