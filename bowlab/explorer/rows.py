@@ -49,7 +49,8 @@ def word_rows(state: State, words: Iterable[int], patches: int = 6) -> list[Row]
 
 def of_the_model(state: State, row: Row) -> Row:
     """A row of a word of the classifier's own vocabulary, wherever the slider is."""
-    return clickable(state, row, (State.model_word, row.word), State.model_patch)
+    first = [(State.model_patch, tile.number) for tile in row.tiles if state.live]
+    return clickable(state, row, [*first, (State.model_word, row.word)][0], State.model_patch)
 
 
 def model_row(state: State, word: int, note: str = "", patches: int = 6) -> Row:
@@ -61,8 +62,9 @@ def model_row(state: State, word: int, note: str = "", patches: int = 6) -> Row:
     return row._replace(note=f"{note} · {row.note}" if note else row.note, control=switch)
 
 
-def weighted_rows(state: State, weights: pd.Series) -> list[Row]:
-    """The classifier's words, each with what it adds to a score."""
+def weighted_rows(state: State, weights: pd.Series, label: object) -> list[Row]:
+    """The classifier's words, each with what it adds to a score and how common it is in a class."""
+    state = state.with_class(label)
     return [model_row(state, word, f"{weight:+.3f}") for word, weight in weights.items()]
 
 

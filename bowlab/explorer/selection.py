@@ -55,9 +55,11 @@ def spread(state: State, length: int = 3) -> Html:
         shown = bars(map(name_of, most), sizes[most], [class_colour(class_of(i)) for i in most])
         return [note(title), shown] if len(most) else []
 
-    by_class = chart("Pictures that have this word", found.class_images, images.classes.take, int)
+    by_class = chart(
+        "The classes with most pictures of this word", found.class_images, images.classes.take, int
+    )
     by_image = chart(
-        "Its patches in each picture", found.by_image, images.title, images.main_class.take
+        "The pictures with most patches of it", found.by_image, images.title, images.main_class.take
     )
     return beside(*filter(None, [by_class, by_image]))
 

@@ -67,7 +67,7 @@ class State:
     word: int = 0
     patch: int | None = None  # None only if the vocabulary keeps no patch of the word.
     page: int = 0
-    pointed: Spot | None = None  # Where the word was picked, if that was in a picture.
+    pointed: Spot | None = None  # The picture that was opened or clicked since.
     # The tabs' questions.
     dragged: Any = ()  # A patch of each word that was chosen on the map.
     opened: Scene | None = None
@@ -86,19 +86,21 @@ class State:
         peak = getattr(getattr(subject, "words_", subject), "peak_", "")
         state = State(vocabulary, vocabulary, Ranking(good), Ranking(bad), peak)
         best = [*state.ranked(state.ranking)[:1], vocabulary.occurrences.sizes.argmax()]
+        state = state.with_word(best[0])
         if isinstance(subject, BagOfWordsClassifier):
             judgement = Judgement(subject, validation)
             state = replace(state, judgement=judgement, words_off=tuple(subject.words_off_))
-            if judgement.distinctive:
-                rows = judgement.distinctive.rows.values()
-                best = [row.word for own in rows for row in own] + best
-                state = state.with_tab("Classes")
+            if figure := judgement.distinctive:
+                tiles = [
+                    tile for rows in figure.rows.values() for row in rows for tile in row.tiles
+                ]
+                return (state.with_patch(tiles[0].number) if tiles else state).with_tab("Classes")
         elif validation is not None:
             raise TypeError(
                 "Validation images need a fitted BagOfWordsClassifier. To look at one picture's "
                 "words, write explore(words, image=picture)."
             )
-        return state.with_word(best[0])
+        return state
 
     @property
     def features(self) -> Features:
@@ -223,7 +225,7 @@ class State:
 
     @property
     def shown(self) -> Spot:
-        """The picture on the right: where the word was picked, or where its patch comes from."""
+        """The picture on the right: that of the patch, unless one was opened or clicked since."""
         if self.pointed or self.patch is None:
             return self.pointed or Spot(self.scene_of(0))
         scene = self.scene_of(self.features.image_index[self.patch])
@@ -240,7 +242,11 @@ class State:
     def with_image(self, image: Any) -> "State":
         if image is None:
             return replace(self, opened=None).with_tab(self.tab)
-        return replace(self, opened=self.scene_of(image), tab="Picture")
+        return self.opening(self.scene_of(image))
+
+    def opening(self, scene: Scene, tab: str = "Picture") -> "State":
+        """Open a picture, and show it on the right too, until a patch of another is selected."""
+        return replace(self, opened=scene, pointed=Spot(scene), tab=tab)
 
     # The classifier. Its words are those of the fitted cut, wherever the slider is.
 
@@ -302,13 +308,14 @@ class State:
             return self if self.case is None else self.with_image(None)
         judgement = self.validated
         scene = judgement.scene(check_index("case", case, len(judgement.images)))
-        state = replace(self, opened=scene, tab="Predictions")
+        state = replace(self, opened=scene)
         if not judgement.multilabel:
             cell = judgement.truth[case].item(), judgement.output[case].item()
             place = int(np.searchsorted(judgement.cases(cell), case))
             state = replace(state, cell=cell).turn("cell", place // CELL_PAGE_SIZE)
         reasons = state.verdict.explanation.contributions.index if state.verdict else []
-        return state.pick_word(self.fitted.threshold, reasons[0]) if len(reasons) else state
+        state = state.pick_word(self.fitted.threshold, reasons[0]) if len(reasons) else state
+        return state.opening(scene, "Predictions")
 
     @gesture
     def switch(self, words: Iterable[int], off: bool) -> "State":

@@ -214,12 +214,8 @@ class Explorer(View):
         self.apply(selection.name_word, self.threshold, self.word, str(name))
 
     def point_at(self, x: float, y: float) -> None:
-        """Select the word of the patch nearest to a place in a picture, in its pixels.
-
-        The picture is the one in the Picture or Predictions tab, or else the one on the right.
-        """
-        opened = self.state.opened if self.tab in ("Picture", "Predictions") else None
-        self.apply(point, opened or self.state.shown.scene, (x, y))
+        """Select the word of the patch nearest to a place in the picture on the right, in pixels."""
+        self.apply(point, self.state.shown.scene, (x, y))
 
     def refit(self) -> BagOfWordsClassifier:
         """The classifier of the vocabulary on show: `model`, unless the slider has moved.

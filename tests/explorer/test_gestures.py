@@ -235,6 +235,7 @@ def test_the_picture_that_is_explained_stays_while_its_words_are_looked_at(lab, 
     case = view.locator(".cases .tile").nth(1)
     case.click()
     assert asked(lab, "view.state.judgement.cases(view.cell).tolist().index(view.case)") == 13
+    expect(view.locator(".image .heading")).to_have_text(title_of(case))
     explained = view.locator(".reasons .scene img").first.get_attribute("src")
     patch = view.locator(".reasons .tile").last
     patch.click()

@@ -29,7 +29,7 @@ def open_file(state: State, name: str, content: bytes | None = None) -> State:
         file = Path(folder) / Path(name).name
         file.write_bytes(content)
         scene = state.scene_of(read_picture(file).pixels)
-    return replace(state, opened=replace(scene, title=name), tab="Picture")
+    return state.opening(replace(scene, title=name))
 
 
 def parts(state: State) -> list[Any]:

@@ -96,9 +96,12 @@ def _reasons(state: State) -> list[Any]:
     title = f"Why the answer for {state.opened.title} is “{verdict.answer}”"
     seen = "" if state.opened.image is None else " The classifier was trained on this picture."
     caption = why.summary(pd.concat(sides).index) + seen
+    rival = why.label if why.versus is None else why.versus
     mosaics = [
-        sized(state, weighted_rows(state, words), f"Words {side}")
-        for side, words in zip(heated.key, sides, strict=True)
+        sized(state, weighted_rows(state, words, label), f"Words {side}")
+        for side, words, label in zip(heated.key, sides, (why.label, rival), strict=True)
     ]
     look = {"title": title, "caption": caption, "heat": heated.heat, "key": heated.key}
+    if state.shown.scene is state.opened:  # Its outlines are on the right, clear of the heat.
+        look["outlined"] = ()
     return [pointable(state, "opened", **look), *mosaics]

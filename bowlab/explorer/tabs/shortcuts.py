@@ -15,15 +15,15 @@ def suspects(state: State, rows: int = 5, patches: int = 6) -> Mosaic:
     places, shown = state.cached(placement)(state.fitted.occurrences), []
     for word in state.cached(rank)(state.fitted, "shortcut", state.of_class)[:rows]:
         border, fixed = places.loc[word]
-        why = f"{border:.0%} at the edge" if border >= fixed else "always in one place"
+        why = f"{border:.0%} at the edge" if border >= fixed else "in one place"
         shown.append(model_row(state, word, why, patches))
-    caption = "These keep to one class, and lie at the pictures' edges or always in one place."
+    caption = "These are commoner in one class, and lie mostly at the edge or in one place."
     return sized(state, shown, "Words that may be shortcuts", patches, caption)
 
 
 def parts(state: State) -> list[Mosaic]:
     weights = state.cached(leaning)(state.judged.model, state.label)
-    rows = weighted_rows(state, weights[weights > 0].head(5))
+    rows = weighted_rows(state, weights[weights > 0].head(5), state.label)
     caption = (
         "Each number is what the word adds, on average, to the score of this class's pictures."
     )
