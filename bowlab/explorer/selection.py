@@ -32,7 +32,7 @@ def name_word(state: State, threshold: float | None, word: int, name: str) -> St
 @gesture
 def ask(state: State, tab: str) -> State:
     """Put the picture on the right to the Search tab or the Picture tab."""
-    return replace(state, **{"query" if tab == "Search" else "opened": None}).with_tab(tab)
+    return state.put("query" if tab == "Search" else "opened", None).with_tab(tab)
 
 
 def word_patches(state: State) -> Mosaic:

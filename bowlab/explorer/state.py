@@ -44,7 +44,7 @@ class Spot(NamedTuple):
     """A place in a picture: the row of a descriptor, and perhaps a box round it."""
 
     scene: Scene
-    row: int | None = None
+    row: Any = None
     box: tuple[float, ...] | None = None
 
 
@@ -174,9 +174,9 @@ class State:
         """Cut the tree elsewhere. The selected word is the one that has the selected patch."""
         if threshold == self.threshold:
             return self
-        cut = self.fitted
-        if check_range("threshold", threshold) != cut.threshold:
-            cut = self.cached(Vocabulary.cut)(cut, float(threshold))
+        cut, threshold = self.fitted, check_range("threshold", threshold)
+        if threshold != cut.threshold:
+            cut = self.cached(Vocabulary.cut)(cut, threshold)
         return replace(self, vocabulary=cut, word=int(cut.occurrences.words[self.patch]), page=0)
 
     @gesture
@@ -271,7 +271,7 @@ class State:
     @property
     def case(self) -> int | None:
         """The validation image that is open."""
-        return self.opened and self.opened.case
+        return self.opened.case if self.opened else None
 
     @property
     def verdict(self) -> Verdict | None:

@@ -34,9 +34,9 @@ def pane(state: State) -> Html:
 
 def _change(state: State) -> str:
     """What the words that were switched have done to the open picture's answer."""
-    first = state.judged.first
-    if state.judgement is first or not (state.opened and state.verdict):
+    first = state.put("judgement", state.judged.first)
+    if first.judgement is state.judgement or not (state.opened and first.verdict and state.verdict):
         return ""
-    before, now = state.put("judgement", first).verdict.answer, state.verdict.answer
+    before, now = first.verdict.answer, state.verdict.answer
     change = f"is still {now}" if before == now else f"changes from {before} to {now}"
     return f" The answer for {state.opened.title} {change}."

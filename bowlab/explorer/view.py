@@ -214,7 +214,7 @@ class Explorer(View):
         self.apply(selection.name_word, self.threshold, self.word, str(name))
 
     def point_at(self, x: float, y: float) -> None:
-        """Select the word of the patch nearest to a place in the picture on the right, in pixels."""
+        """Select the word of the patch nearest to a pixel of the picture on the right."""
         self.apply(point, self.state.shown.scene, (x, y))
 
     def refit(self) -> BagOfWordsClassifier:
@@ -258,7 +258,7 @@ class Explorer(View):
     def close(self) -> None:
         """Take the view off the screen, and free its model."""
         super().close()
-        vars(self).pop("state", None)
+        self.__dict__.pop("state", None)
 
     def act(self, action: str, values: list) -> None:
         self.apply(GESTURES[action], *values)

@@ -37,14 +37,14 @@ class Curve:
     """A tree's curve, marked at a threshold. Without classes, it is the number of words."""
 
     def __init__(self, tree: WordTree, threshold: Any, live: bool = True) -> None:
-        self.x, self.right = slider_stops(tree), slider_stops(tree, live)[-1]
+        self.x, self.right = np.array(slider_stops(tree)), slider_stops(tree, live)[-1]
         rows = np.searchsorted(tree.curve["threshold"], [*self.x, threshold], "right") - 1
         table = tree.curve.iloc[rows]
-        lines = [(*look, table[name].tolist()) for name, look in _LINES.items() if name in table]
+        lines = [(*look, table[name].to_numpy()) for name, look in _LINES.items() if name in table]
         self.y_title = "cluster precision" if lines else "number of words"
-        self.lines = lines or [("words", 3, table["words"].tolist())]
-        self.marker = min(threshold, self.right), self.lines[0][2][-1]
-        self.top = 1.12 * max(max(y) for *_, y in self.lines)
+        self.lines = lines or [("words", 3, table["words"].to_numpy())]
+        self.marker = min(threshold, self.right), float(self.lines[0][2][-1])
+        self.top = 1.12 * max(y.max() for *_, y in self.lines)
 
     def plotly(self) -> go.Figure:
         """The interactive curve."""

@@ -32,6 +32,7 @@ class Scene:
         whole = own = described(kept, image)
         if not isinstance(image, Integral):
             return Scene(own, np.full(len(own), -1), own.images.title(0))
+        image = int(image)
         # A vocabulary may keep only a sample of an image's patches, so it is described again.
         if kept.extractor is not None and not kept.images.fault(image):
             with suppress(ImportError):  # Words from DINOv2 can be looked at without PyTorch.
@@ -42,7 +43,7 @@ class Scene:
         patches = np.full(len(whole), -1)
         same_frame = slice(None) if whole is own else KDTree(every).query(known)[1]
         patches[same_frame] = np.flatnonzero(kept.image_index == image)
-        return Scene(whole, patches, kept.images.title(image), int(image))
+        return Scene(whole, patches, kept.images.title(image), image)
 
     def words(self, vocabulary: Vocabulary) -> np.ndarray:
         """The word that each descriptor was clustered into. One that was not takes its nearest."""

@@ -32,7 +32,11 @@ def parts(state: State, labels: list | None = None) -> list[WordsByClass]:
 
 def pane(state: State) -> Html:
     labels, turn = page_of(state, "classes", _labels(state), 10)
-    return div("classes", turn, *parts(state, labels) or [note(NEEDS_IMAGES)])
+    return (
+        div("classes", turn, *parts(state, labels))
+        if state.judged.distinctive
+        else note(NEEDS_IMAGES)
+    )
 
 
 def _labels(state: State) -> list:

@@ -43,7 +43,9 @@ def pane(state: State) -> Html:
     if state.of_class is not None:
         numbers = np.flatnonzero(images.membership[:, images.classes == state.of_class])
     page, turn = page_of(state, "gallery", numbers, _GALLERY_SIZE)
-    tiles = tiles_of(images, page, (State.with_image,), state.opened and state.opened.image)
+    tiles = tiles_of(
+        images, page, (State.with_image,), state.opened.image if state.opened else None
+    )
     file = tag("label", "Open a file, or drop one here", tag("input", type="file"), class_="file")
     why, verdict = link((State.with_tab, "Predictions"), "Why?"), state.verdict
     answer = (

@@ -101,7 +101,7 @@ def _reasons(state: State) -> list[Any]:
         sized(state, weighted_rows(state, words, label), f"Words {side}")
         for side, words, label in zip(heated.key, sides, (why.label, rival), strict=True)
     ]
-    look = {"title": title, "caption": caption, "heat": heated.heat, "key": heated.key}
+    look: dict = {"title": title, "caption": caption, "heat": heated.heat, "key": heated.key}
     if state.shown.scene is state.opened:  # Its outlines are on the right, clear of the heat.
         look["outlined"] = ()
     return [pointable(state, "opened", **look), *mosaics]
