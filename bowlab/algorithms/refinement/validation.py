@@ -64,15 +64,13 @@ def _merged_quantiser(vocabulary: Vocabulary, features: Features) -> Callable:
             return groups[near[:, 0]]
         moved = np.bincount(groups) > 1
         stayed = np.where(moved[groups[near]], np.inf, gaps)
-        words, least = groups[near[np.arange(len(near)), stayed.argmin(axis=1)]], stayed.min(axis=1)
+        words = groups[near[np.arange(len(near)), stayed.argmin(axis=1)]]
+        least = stayed.min(axis=1)
         rows = np.flatnonzero(least)  # A descriptor that is its own centre has no rival.
-        rival, gap = k_nearest_centres(
-            rows_of(features.descriptors, rows), merged.centres[moved], 1
-        )
-        words[rows] = np.where(
-            gap[:, 0] < least[rows], np.flatnonzero(moved)[rival[:, 0]], words[rows]
-        )
-        unsure = rows[np.minimum(gap[:, 0], least[rows]) > gaps[rows, -1]]
+        points = rows_of(features.descriptors, rows)
+        rival, gap = map(np.ravel, k_nearest_centres(points, merged.centres[moved], 1))
+        words[rows] = np.where(gap < least[rows], np.flatnonzero(moved)[rival], words[rows])
+        unsure = rows[np.minimum(gap, least[rows]) > gaps[rows, -1]]  # A forgotten one may win.
         words[unsure] = merged.quantise(features.take(unsure))
         return words
 
