@@ -30,8 +30,7 @@ def run(options: argparse.Namespace) -> None:
     out = page_path(options.out)  # A wrong name is refused before the long work.
     images = bowlab.load_folder(options.folder, labels=options.labels, skip_unreadable=True)
     if len(images.classes) < 2:
-        extractor = bowlab.HessianLaplace()
-        extractor.max_keypoints = min(extractor.max_keypoints, _FLAT_PATCHES // len(images) + 1)
+        extractor = bowlab.HessianLaplace(max_keypoints=min(130, _FLAT_PATCHES // len(images) + 1))
         bowlab.save_atlas(bowlab.CPMWords(_FLAT_THRESHOLD).fit(extractor.extract(images)), out)
     else:
         train, validation = images.split()

@@ -86,8 +86,8 @@ class _Atlas(Page):
     def gallery(self) -> Mosaic:
         """A picture of each class; or some from all through the set, if it has no classes."""
         images = self.state.features.images
-        named = {label: images.membership[:, i].argmax() for i, label in enumerate(images.classes)}
-        tiles = [Tile(images, image, caption=str(label)) for label, image in named.items()]
+        firsts = zip(images.classes, images.membership.argmax(axis=0).tolist(), strict=True)
+        tiles = [Tile(images, image, caption=str(label)) for label, image in firsts]
         tiles = tiles or [Tile(images, i) for i in range(0, len(images), len(images) // 6 or 1)][:6]
         some = f"These are {_FEW_CLASSES} of the classes." if tiles[_FEW_CLASSES:] else ""
         return Mosaic([Row(tiles[:_FEW_CLASSES])], "", min(len(tiles), 6), 96, some)

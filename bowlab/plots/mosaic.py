@@ -252,7 +252,8 @@ def _listed(source: Features | ImageSet, which: Any, length: int) -> list[Row]:
     if which is not None:
         return [
             Row(
-                tiles_of(source, everything[list(x) if isinstance(x, tuple) else x].flat), str(name)
+                tiles_of(source, everything[list(x) if isinstance(x, tuple) else x].ravel()),
+                str(name),
             )
             for name, x in (which if isinstance(which, Mapping) else {"": which}).items()
         ]

@@ -99,16 +99,15 @@ class Annotated(Printable):
 
     def _contours(self) -> list[tuple[Any, str]]:
         """Rings round the places where the heat, blurred, has 40% and 70% of its greatest size."""
-        rows = [] if self.heat is None else np.flatnonzero(self.scene.image_index == self.image)
-        if not len(rows):
+        if self.heat is None or not (rows := self.scene.image_index == self.image).any():
             return []
         zoom = _HEAT_SIDE / self.size.max()
         x, y = zoom * (self.scene.positions[rows].T + 0.5)
         edges = [np.arange(np.ceil(zoom * side) + 1) for side in self.size[::-1]]
-        values, *_ = np.histogram2d(y, x, edges, weights=np.take(self.heat, rows))  # type: ignore[arg-type]
+        sums, *_ = np.histogram2d(y, x, edges, weights=self.heat[rows])
         # With less blur than a twentieth of the picture, small patches give only speckle.
         blur = max(zoom * np.median(self.scene.scales[rows]) / 2, _HEAT_SIDE / 20)
-        values = cv2.GaussianBlur(values, (0, 0), blur, borderType=cv2.BORDER_CONSTANT)
+        values = cv2.GaussianBlur(sums, (0, 0), blur, borderType=cv2.BORDER_CONSTANT)
         return [
             (_rings(sign * values > level * np.abs(values).max(), zoom), colour)
             for sign, colour in ((1, ORANGE), (-1, BLUE))
@@ -174,7 +173,7 @@ def outline(
         raise TypeError("Patches are rows of Features, such as HessianLaplace().extract(images).")
     if heat is not None and np.shape(heat) != (len(features),):
         raise ValueError(f"heat needs a number for each of the {len(features):,} patches.")
-    by_default = slice(None) if heat is None else []
+    by_default: Any = slice(None) if heat is None else []
     rows = np.atleast_1d(np.arange(len(features))[by_default if patches is None else patches])
     leading = features.image_index[rows[:1] if chosen is None else [chosen]]
     image = check_index(

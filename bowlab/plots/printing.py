@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _LETTERS = 15  # Of small print, to the inch.
 _LINE = 0.15  # The height of a line of small print, in inches.
 # A sheet is for paper, whatever the notebook's style. Users' dollar signs are not mathematics.
-_PAPER = {"text.color": "black", "text.parse_math": False, "font.size": 8}
+_PAPER: dict = {"text.color": "black", "text.parse_math": False, "font.size": 8}
 
 
 class Printable:

@@ -1,6 +1,6 @@
 """One image in the colours of its words, with its histogram."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -33,9 +33,14 @@ class WordMap(Printable):
     legend: Mosaic
 
     def html(self) -> Html:
-        room = f"flex-basis:{280 * len(self.pictures)}px"  # The legend goes under several.
-        maps = div("column", beside(*self.pictures), self.histogram, style=room)
-        return div("beside", maps, div("column flowing", self.legend))
+        """The legend goes beside one map, and under several in a column for each."""
+        rows, n = self.legend.rows, len(self.pictures)
+        maps = div(
+            "column", beside(*self.pictures), self.histogram, style=f"flex-basis:{280 * n}px"
+        )
+        parts = [rows[i * len(rows) // n : (i + 1) * len(rows) // n] for i in range(n)]
+        legend = beside(*(replace(self.legend, rows=part, title="") for part in parts))
+        return div("beside", maps, div("column", div("heading", self.legend.title), legend))
 
     def parts(self) -> list[Any]:
         return [*self.pictures, self.legend]
