@@ -97,7 +97,7 @@ class BagOfWords(BaseEstimator, Saveable):
 
     def _algorithm_for(self, features: Features) -> Words:
         given = self.words or recipes.default_words(features, getattr(self, "random_state", 0))
-        listed = given if isinstance(given, list | tuple) else [given] * len(features.kinds)
+        listed: Any = given if isinstance(given, list | tuple) else [given] * len(features.kinds)
         if not all(isinstance(words, Words) for words in listed):
             raise TypeError(
                 "Give an extractor and then words, such as extractor=HessianLaplace(), "

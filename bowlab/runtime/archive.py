@@ -27,13 +27,13 @@ _KIND_OF = {kind.class_name: name for name, kind in KINDS.items()}
 class Saveable:
     """An object of one of the schema's kinds, or of a user's class that follows scikit-learn."""
 
-    kinds: ClassVar[dict[str, type]] = {}
+    registry: ClassVar[dict[str, type]] = {}
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # A notebook cell that is run again defines its class anew; bowlab's own names are kept.
-        if not is_bowlabs(Saveable.kinds.get(cls.__name__, object)):
-            Saveable.kinds[cls.__name__] = cls
+        if not is_bowlabs(Saveable.registry.get(cls.__name__, object)):
+            Saveable.registry[cls.__name__] = cls
 
     def save(self, path: PathLike) -> None:
         """Write this to one .npz file, named exactly `path`. `bowlab.load` reads it back."""
@@ -91,7 +91,9 @@ class _Writer:
             case sparse.csr_array():
                 return {"csr": self.encode([value.data, value.indices, value.indptr, value.shape])}
             # A user's class that has the name of one of bowlab's would be read back as that.
-            case Saveable() if Saveable.kinds[type(value).__name__].__module__ == value.__module__:
+            case Saveable() if (
+                Saveable.registry[type(value).__name__].__module__ == value.__module__
+            ):
                 return {"object": self._number(value)}
         raise TypeError(f"A {type(value).__name__} cannot be saved in a bowlab file.")
 
@@ -184,10 +186,10 @@ def _rebuild(
             state = {field: f"{field}_" for field in entry["state"]}
         else:
             name, settings, state = KINDS[entry["kind"]]
-        if name not in Saveable.kinds:
+        if name not in Saveable.registry:
             raise TypeError(f"This file holds a {name}. That class is your own: import it first.")
         arguments = {settings[field]: decode(value) for field, value in entry["settings"].items()}
-        built = Saveable.kinds[name](**arguments)
+        built = Saveable.registry[name](**arguments)
         for field, value in entry["state"].items():
             setattr(built, state[field], decode(value))
         return built

@@ -167,4 +167,5 @@ def _region(query: Features, box: ArrayLike | None) -> tuple[Features, np.ndarra
 def _others(images: ImageSet, one: ImageSet) -> np.ndarray:
     """Which of some images are neither a given image nor the same file again."""
     is_itself = np.array([path is one.paths[0] for path in images.paths])
-    return ~is_itself & ~np.isin(images.known or "", one.known or one.digests())
+    (digest,) = one.known or one.digests()
+    return ~is_itself & (np.array(images.known or "") != digest)

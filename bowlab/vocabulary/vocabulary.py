@@ -229,7 +229,7 @@ class Vocabulary(Saveable):
         """The same tree cut at another `threshold`, or where it first has at most `n_words`."""
         tree = self.require_tree()
         if threshold is None:
-            threshold = tree.threshold_for(n_words)
+            threshold = tree.threshold_for(check_count("n_words", n_words))
         elif n_words is not None:
             raise ValueError("Give a threshold or n_words, but not both.")
         other = Vocabulary.from_tree(tree, threshold)

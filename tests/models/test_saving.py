@@ -120,7 +120,7 @@ def test_the_schema_and_its_page_have_every_argument_and_field():
     page = (Path(__file__).parents[2] / "docs/format.md").read_text(encoding="utf-8")
     load(FORMATS / "v1-CPMWords.npz")  # This imports every class.
     for name, (class_name, settings, state) in KINDS.items():
-        arguments = {*inspect.signature(Saveable.kinds[class_name]).parameters}
+        arguments = {*inspect.signature(Saveable.registry[class_name]).parameters}
         assert {*settings.values()} <= arguments
         assert arguments - {*settings.values()} <= {*state}
         row = next(line for line in page.splitlines() if line.startswith(f"| `{name}` |"))
@@ -165,7 +165,7 @@ def test_a_class_that_is_defined_again_still_saves(tmp_path):
 
     Mine(7).save(tmp_path / "mine.npz")
     assert (type(again := load(tmp_path / "mine.npz")), again.n_words) == (Mine, 7)
-    del Mine.kinds["Mine"]
+    del Mine.registry["Mine"]
     with pytest.raises(TypeError, match="import it first"):
         load(tmp_path / "mine.npz")
 
