@@ -130,7 +130,7 @@ def _live_gestures(page):
     def choose_class(turn):
         page.get_by_label("Class", exact=True).select_option(index=(turn + 1) % _REPEATS)
 
-    if page.locator(".classes").count():
+    if page.locator(".classes .label button").count():
         yield "distinctive word", _clicks(page, ".classes .label button"), _REPEATS
     yield tab("Words")
     yield "class", choose_class, _REPEATS
