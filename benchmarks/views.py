@@ -179,7 +179,7 @@ def _timed(page, named_gestures):
             marked, ended = page.evaluate(
                 "[window.marked, window.ended].map(t => (t ?? 0) - began)"
             )
-            if marked > 0:
+            if name == "switch":
                 times.setdefault("new score", []).append(ended / 1000)
             if ended > 0:  # Or nothing changed.
                 times.setdefault(name, []).append((marked if marked > 0 else ended) / 1000)
