@@ -28,9 +28,7 @@ from benchmarks.yardstick import measure_f
 SCORES = {
     "defaults": defaults.defaults,
     "poses": defaults.poses,
-    "machines": defaults.machines,
     "imbalance": defaults.imbalance,
-    "thresholds": defaults.thresholds,
     "pictures": pictures.pictures,
     "copies": copies.copies,
     "coverage": copies.coverage,

@@ -1,7 +1,5 @@
 """How right the defaults are. No Caltech problem but F, G and H had a part in choosing them."""
 
-import warnings
-
 import numpy as np
 from PIL import Image
 
@@ -37,26 +35,6 @@ def poses():
             yield {"Objects": about, "Model": name, "A, %": 100 * a, "B, %": 100 * b}
 
 
-def machines():
-    """Ridge's lead over the SVM, on the same histograms."""
-    keypoints = _keypoints()
-    scenes = [bowlab.DenseSIFT().extract(bowlab.load_voc2007(part)) for part in ("train", "val")]
-    for about, words, data in (
-        ("Six problems, CPM", CPMWords(), [keypoints]),
-        ("Six problems, K-means 200", KMeansWords(200), [keypoints]),
-        ("VOC train → val, K-means 200", KMeansWords(200), scenes),
-        ("VOC train → val, K-means 1,000", KMeansWords(1000), scenes),
-    ):
-        models = {m: BagOfWordsClassifier(words=words, classifier=m) for m in ("svm", "ridge")}
-        table = compare(models, *data, splits=_SPLITS)
-        yield {
-            "Words": about,
-            "SVM, %": f"{100 * table['score'][0]:.1f}",
-            "Ridge, %": f"{100 * table['score'][1]:.1f}",
-            "Lead, points": f"{100 * table.estimate('ridge', 'svm'):+.1f}",
-        }
-
-
 def imbalance():
     """Four training images a class, and then forty of three classes. The test set is the same."""
     keypoints = _keypoints()
@@ -69,26 +47,6 @@ def imbalance():
             ]
             change = 100 * bowlab.interval(changes)
             yield {"Words": f"`{words}`", "Machine": classifier, "Change, points": f"{change:+.1f}"}
-
-
-def thresholds():
-    keypoints = _keypoints()
-    for n in (8, 15, 30):
-        found, shuffled = [], []
-        for features in keypoints.values():
-            for seed in range(_SPLITS):
-                train, _ = features.split(n, seed=seed)
-                labels = np.random.default_rng(seed).permutation(train.images.labels)
-                with warnings.catch_warnings(action="ignore"):
-                    found.append(CPMWords().fit(train))
-                    shuffled.append(CPMWords().fit(train, labels).peak_)
-        cuts, peaks = [each.threshold_ for each in found], [each.peak_ for each in found]
-        yield {
-            "Images a class": n,
-            "Thresholds": f"{min(cuts):.2f} to {max(cuts):.2f}",
-            **{peak.capitalize(): peaks.count(peak) for peak in ("global", "above chance", "none")},
-            "None, once shuffled": shuffled.count("none"),
-        }
 
 
 def _row(about, estimate):

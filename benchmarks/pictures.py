@@ -11,6 +11,8 @@ import bowlab
 from benchmarks.yardstick import empty_cache, timed
 from bowlab import BagOfWordsClassifier, KMeansWords
 from bowlab.datasets.download import find_data
+from bowlab.features.combined import as_extractor
+from bowlab.models.recipes import default_extractors
 
 _SPLITS = 5
 _TRAINING = {"flowers": 40, "waste": 40, "steel": 8}
@@ -60,8 +62,7 @@ def _colour_histogram(images):
 
 
 def _default(images):
-    model = BagOfWordsClassifier().fit(bowlab.make_toy_objects(1))
-    return _of_features(model, model.features(images))
+    return _of_features(BagOfWordsClassifier(), as_extractor(default_extractors()).extract(images))
 
 
 def _dinov2_words(images):
