@@ -32,7 +32,7 @@ def test_examples_run(page, toys, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES + NOTEBOOKS, ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
-    links = re.findall(r"\]\((?!https:)([^)#\s]*)#?([\w-]*)\)", page.read_text(encoding="utf-8"))
+    links = re.findall(r"\]\((?!https:)([^)#\s{]*)#?([\w-]*)\)", page.read_text(encoding="utf-8"))
     for file, anchor in links:
         target = page.parent / file if file else page
         assert target.exists(), file

@@ -40,7 +40,7 @@ class BagOfWordsTransformer(TransformerMixin, BagOfWords):
 
     Examples
     --------
-    >>> from bowlab import make_toy_objects
+    >>> from bowlab import KMeansWords, make_toy_objects
     >>> BagOfWordsTransformer(words=KMeansWords(30)).fit_transform(make_toy_objects(1)).shape
     (8, 30)
     """
@@ -124,7 +124,7 @@ class BagOfWordsClassifier(TableClassifierMixin, BagOfWords):
 
     Examples
     --------
-    >>> from bowlab import make_toy_objects
+    >>> from bowlab import HessianLaplace, KMeansWords, make_toy_objects
     >>> train, test = make_toy_objects(6).split()
     >>> model = BagOfWordsClassifier(HessianLaplace(), KMeansWords(200)).fit(train)
     >>> model.score(test) > 1 / len(test.classes)

@@ -223,7 +223,7 @@ def test_every_export_has_headings_and_stays_inside_its_frame(halves):
     expected = {
         "words": "Most typical of one class",
         "word": f"Word #{view.word} {name}",
-        "image": "The selected patch",
+        "image": f"{halves[1].images.title(view.case)} Outlined:",
         "map": "96 words",
         "history": "Joins at",
         "picture": "Its commonest words",
