@@ -8,8 +8,6 @@ from bowlab.features.dense_colour import DenseColour
 from bowlab.features.dense_sift import DenseSIFT
 from bowlab.features.extractor import Extractor
 from bowlab.features.features import Features
-from bowlab.features.mixed import by_kind
-from bowlab.features.packed import Descriptors
 from bowlab.vocabulary.vocabulary import Vocabulary
 
 PYRAMIDS = (1, 2, 3)
@@ -32,11 +30,10 @@ def default_extractors() -> list[Extractor]:
 
 def default_words(features: Features, seed: int | None) -> list[Words]:
     """Quick K-means for each kind of feature."""
-    parts = by_kind(features.descriptors)
-    most = _FEWER_WORDS if len(parts) > 1 else {}
+    most = _FEWER_WORDS if len(features.kinds) > 1 else {}
     return [
-        _k_means(descriptors, most.get(kind, _MOST_WORDS), seed)
-        for kind, (_, descriptors) in zip(features.kinds, parts, strict=True)
+        _k_means(features.of_kind(kind), most.get(name, _MOST_WORDS), seed)
+        for kind, name in enumerate(features.kinds)
     ]
 
 
@@ -46,10 +43,10 @@ def rarity(vocabulary: Vocabulary) -> np.ndarray:
     return np.log1p(len(found.features.images) / np.maximum(found.n_images, 1))
 
 
-def _k_means(descriptors: Descriptors, most: int, seed: int | None) -> Words:
-    """With fewer words where there are few different descriptors."""
-    enough = most * _LEAST_PATCHES
-    sample = descriptors[:: max(len(descriptors) // (3 * enough), 1)]
-    n_distinct = len(distinct_points(sample, enough, 0))
+def _k_means(features: Features, most: int, seed: int | None) -> Words:
+    """With fewer words where the sample that it will cluster has few different descriptors."""
+    size = most * _MOST_PATCHES
+    sample = features.descriptors[features.sample_rows(size, seed)]
+    n_distinct = len(distinct_points(sample, most * _LEAST_PATCHES, 0))
     n_words = max(n_distinct // _LEAST_PATCHES, min(n_distinct, 20), 1)
-    return KMeansWords(n_words, max_iter=6, max_descriptors=most * _MOST_PATCHES, random_state=seed)
+    return KMeansWords(n_words, max_iter=6, max_descriptors=size, random_state=seed)

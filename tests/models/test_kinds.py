@@ -15,6 +15,7 @@ from bowlab import (
     ImageSet,
     KMeansWords,
 )
+from bowlab.models.recipes import default_words
 
 
 class Redness(bowlab.Extractor):
@@ -141,3 +142,12 @@ def test_scikit_learn_calibrates_its_scores_into_probabilities(toys):
     chances = calibrated.predict_proba(test.paths)
     np.testing.assert_allclose(chances.sum(axis=1), 1)
     assert chances[test.membership].mean() > 1 / 3
+
+
+def test_the_number_of_words_does_not_hang_on_one_place_in_the_pictures():
+    """Every second patch is alike, as on a black border, so a regular sample would see no other."""
+    descriptors = np.random.default_rng(0).random((90_000, 2))
+    descriptors[::2] = 0
+    images = ImageSet(["a.jpg", "b.jpg"])
+    features = bowlab.Features(images, descriptors, np.arange(90_000) // 45_000, descriptors)
+    assert default_words(features, 0)[0].n_words == 1500
