@@ -67,7 +67,8 @@ def test_pictures_that_move_are_found_and_spoil_no_page(capsys):
 
 
 def test_changed_pictures_are_named_and_the_work_carries_over(toys, capsys):
-    first = name_a_word(run_all())
+    settings = "FOLDER, recipe = 'photos', bowlab.BagOfWordsClassifier()"
+    first = name_a_word(run_all(settings))
     first["view"].words_off = [5]
     first["keep"]()
     saved = contents(FIRST)
@@ -76,13 +77,14 @@ def test_changed_pictures_are_named_and_the_work_carries_over(toys, capsys):
     relabelled.rename(f"photos/owl/{relabelled.name}")
     shutil.copy(toys[toys.labels == "car"].paths[-1], "photos/car/new.png")
 
-    again = run_all()
+    again = run_all(settings)
     said = capsys.readouterr().out
     assert "New pictures: 1, such as car/new.png" in said
     assert f"have gone: 1, such as car/{gone.name}" in said
     assert f"another label or group: 1, such as owl/{relabelled.name}" in said
     assert names(again) == {3: "my wheel"} and again["view"].words_off == [5]
     assert set(again["validation"].paths).isdisjoint(first["train"].paths)
+    assert len(again["model"].vocabulary_.kinds.unique()) == 3
     assert contents(FIRST) == saved
     assert contents(again["project"]).keys() == saved.keys()
 
@@ -94,6 +96,7 @@ def test_another_version_starts_afresh_and_says_where_the_old_one_is(capsys):
     assert bowlab.load(FIRST / "model.npz").vocabulary_.names == {3: "my wheel"}
 
 
+@pytest.mark.filterwarnings("ignore:Skipped")
 def test_a_new_picture_of_a_trained_group_is_not_validated_on():
     files = sorted(file.relative_to("photos") for file in Path("photos").rglob("*.png"))
     sheet = pd.DataFrame({"file": files, "label": [file.parent for file in files]})
