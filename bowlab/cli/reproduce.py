@@ -1,5 +1,6 @@
 """Judge the papers' claims on the real data, or resume doing so, and write the results."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -26,7 +27,8 @@ def run(options: Namespace) -> None:
     from bowlab.runtime.progress import progress
 
     out = options.out.expanduser().resolve()
-    settings = {"SPLITS": check_count("--splits", options.splits), "OUT": str(out)}
+    splits = check_count("--splits", options.splits)
+    settings = {"SPLITS": splits, "OUT": str(out), "LESSONS": str(NOTEBOOK.parent)}
     # Missing data is named before any long work, and is never replaced by the toy data.
     for part in options.only:
         bowlab.load_voc2007() if part == "vwa" else bowlab.load_caltech_problems()
@@ -41,6 +43,6 @@ def run(options: Namespace) -> None:
     kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     print(f"Each table goes to {out / 'results.md'} as soon as it is ready.")
     client = NotebookClient(notebook, kernel)
-    with client.setup_kernel(cwd=NOTEBOOK.parent, cleanup_kc=True):
+    with client.setup_kernel(env=os.environ | {"BOWLAB_DATASET": ""}, cleanup_kc=True):
         for number, cell in enumerate(progress(notebook.cells, "Cells", slow=True)):
             client.execute_cell(cell, number)

@@ -9,7 +9,8 @@ from bowlab.cli import main, reproduce
 VERDICT = r"\| (holds|holds, but slight|does not hold|cannot tell) \|"
 SMALL = """
 import bowlab
-PROBLEMS, KEYPOINTS, SCENES, SAMPLE = 2, 130, 12, 7000
+PROBLEMS, SAMPLE = 2, 7000
+lesson_scenes = lambda limit: bowlab.make_toy_scenes(24).split()
 lesson_problems = lambda n: {i: bowlab.make_toy_objects(14)[i::2] for i in range(n)}
 
 class KernelSVM(bowlab.KernelSVM):  # Tuning would take most of the time.
@@ -20,7 +21,7 @@ class KernelSVM(bowlab.KernelSVM):  # Tuning would take most of the time.
 
 @pytest.fixture
 def data_found(monkeypatch):
-    """The check for data passes, though the notebook keeps to the toy data."""
+    """The check for data passes, though there is none."""
     monkeypatch.setattr("bowlab.load_caltech_problems", dict)
     monkeypatch.setattr("bowlab.load_voc2007", dict)
 
