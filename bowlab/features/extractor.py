@@ -122,9 +122,6 @@ class Extractor(BaseEstimator, Saveable, ABC):
         heavy = any(member.heavy for member in self.members)
         batch_size = 16 if heavy else 2  # Small batches keep the cores evenly busy.
         batches = [images.paths[block] for block in blocks(len(images), batch_size)]
-        # Once glibc has freed a block this large, it stops handing each image's working memory
-        # back to the system, and faulting it in again under a lock that all threads share.
-        np.empty(30 * 2**20, np.uint8)
         results = map_jobs(job, batches, "Extracting", heavy=heavy)
         # Without `closing`, a traceback would keep the jobs' threads alive.
         with _one_opencv_thread(), closing(results):

@@ -92,6 +92,8 @@ KINDS = {
     "classifier": Kind(
         "BagOfWordsClassifier",
         _named("extractor words kernel classifier pyramid power nearest C random_state"),
-        _fitted(f"{_MODEL} power nearest rarity classifier classes histograms training_images words_off"),
+        _fitted(
+            f"{_MODEL} power nearest rarity classifier classes histograms training_images words_off"
+        ),
     ),
 }

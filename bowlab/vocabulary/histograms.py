@@ -5,7 +5,6 @@ grids. The finest grid has half the weight, each coarser one half again, and the
 as much as the next. Bins are ordered by grid, row, column and word.
 """
 
-
 import numpy as np
 from scipy import sparse
 

@@ -1,5 +1,6 @@
 import io
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -89,3 +90,11 @@ def test_a_loaded_model_knows_copies_when_its_images_have_gone(pictures, toys, t
             [*new.paths, *again], [*new.labels, *labels]
         )
     assert score == model.score(new)
+
+
+@pytest.mark.parametrize("shape", [(32, 47), (333, 500), (640, 100)])
+def test_a_thumbnail_holds_the_means_of_its_cells(shape):
+    pixels = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    small = cv2.resize(pixels, (24, 24), interpolation=cv2.INTER_AREA)
+    expected = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).ravel()
+    np.testing.assert_allclose(copies.thumbnail(pixels)[-576:].astype(int), expected, atol=1)
