@@ -66,6 +66,8 @@ def drag(area, *shares):
 
 
 def name(view, text):
+    """A name goes to the word on the screen, so wait for the one that was just clicked."""
+    expect(view).not_to_have_attribute("aria-busy", "true")
     view.get_by_label("Name this word").fill(text)
     view.page.keyboard.press("Enter")
     expect(view.locator(".word .heading")).to_contain_text(text)
