@@ -148,7 +148,17 @@ def _sum_shared_bins(A: sparse.csr_array, B: sparse.csr_array, harmonic: bool) -
     """Σ min(a, b), or if `harmonic` Σ ab / (a + b), for each row a of `A` and b of `B`."""
     if A.shape[0] < _FEW_ROWS <= B.shape[0]:  # Rearranging B would cost more than the sums.
         return _sum_by_lists(B, A, harmonic).T
-    return _sum_by_runs(A, B, harmonic) if _is_dense(B) else _sum_by_lists(A, B, harmonic)
+    return (_sum_by_runs if _overlap(B) > _DENSE_FROM else _sum_by_lists)(A, B, harmonic)
+
+
+def _overlap(rows: sparse.csr_array) -> float:
+    """The share of a row's non-zero bins that another row has too, judged from some rows.
+
+    A pyramid is mostly empty, yet nearly every row has the bins of its first level.
+    """
+    some = rows[:: 1 + rows.shape[0] // 200]
+    users = np.bincount(some.indices)
+    return users @ (users - 1) / max(some.nnz * (some.shape[0] - 1), 1)
 
 
 def _sum_by_lists(A: sparse.csr_array, B: sparse.csr_array, harmonic: bool) -> np.ndarray:
