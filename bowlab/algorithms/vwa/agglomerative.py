@@ -15,6 +15,8 @@ from bowlab.algorithms.vwa.balls import Buckets, bucket_lists
 from bowlab.runtime.parallel import blocks, compiled
 from bowlab.runtime.progress import progress
 
+_STEPS = 64
+
 
 class _Clusters(NamedTuple):
     """Cluster v's label counts are a list of entries, linked by `following`, from entry v × m."""
@@ -45,28 +47,46 @@ def agglomerative(tuples: np.ndarray, weights: np.ndarray) -> np.ndarray:
     )
     by_label = bucket_lists(tuples)
     order = np.argsort(-weights, kind="stable")
+    chain = np.full(n + 2, -1)
     for block in progress(blocks(n, 32), "Aggregating"):
-        _follow_chains(clusters, by_label, order[block])
+        depth = 1
+        while depth:
+            depth = _follow_chains(clusters, by_label, order[block], chain, depth)
     while (parent[parent] != parent).any():
         parent = parent[parent]
     return parent
 
 
 @compiled
-def _follow_chains(clusters: _Clusters, by_label: Buckets, starts: np.ndarray) -> None:
-    """Go on until each of `starts` has been absorbed or has nothing within ½."""
+def _follow_chains(
+    clusters: _Clusters, by_label: Buckets, starts: np.ndarray, chain: np.ndarray, depth: int
+) -> int:
+    """Go on until each of `starts` has been absorbed or has nothing within ½, and give 0.
+
+    After `_STEPS` it gives the `depth` of the chain to resume from, so that it can be interrupted.
+    """
+    steps = 0
     for start in starts:
-        chain = [-1, start]
+        if not clusters.weight[start]:
+            continue
+        chain[1] = start
         while clusters.weight[start]:
-            previous, tip = chain[-2:]
+            steps += 1
+            if steps > _STEPS:
+                return depth
+            previous, tip = chain[depth - 1], chain[depth]
             nearest = _nearest(clusters, by_label, tip, previous)
             if nearest < 0:
-                clusters.weight[chain.pop()] = 0
+                clusters.weight[tip] = 0
+                depth -= 1
             elif nearest == previous:
                 _merge(clusters, previous, tip)
-                del chain[max(len(chain) - 2, 2) :]
+                depth = max(depth - 2, 1)
             else:
-                chain.append(nearest)
+                depth += 1
+                chain[depth] = nearest
+        depth = 1
+    return 0
 
 
 @compiled
