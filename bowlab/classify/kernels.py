@@ -158,7 +158,7 @@ def _overlap(rows: sparse.csr_array) -> float:
     """
     some = rows[:: 1 + rows.shape[0] // 200]
     users = np.bincount(some.indices)
-    return users @ (users - 1) / max(some.nnz * (some.shape[0] - 1), 1)
+    return int(users @ (users - 1)) / max(some.nnz * (some.shape[0] - 1), 1)
 
 
 def _sum_by_lists(A: sparse.csr_array, B: sparse.csr_array, harmonic: bool) -> np.ndarray:
